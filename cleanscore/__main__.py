@@ -1,0 +1,5 @@
+"""`python -m cleanscore`."""
+
+from cleanscore.cli.app import main
+
+main()

@@ -1,0 +1,40 @@
+"""The `cleanscore` command."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from cleanscore.cli import analyze, demo, forms, grade, judge, plant, run
+from cleanscore.errors import CleanScoreError, InputError
+from cleanscore.progress import console
+
+app = typer.Typer(
+    help="Audit how much of a benchmark score comes from having seen the test.",
+    epilog="Example: cleanscore demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (demo, run, analyze, forms, grade, judge, plant):
+    app.add_typer(commands.app)
+
+
+class _ConsoleHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        console.print(prefix + record.getMessage())
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Exits with 1 when work failed, and with 2 for bad input."""
+    logger = logging.getLogger("cleanscore")
+    logger.handlers, logger.propagate = [_ConsoleHandler()], False
+    logger.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="cleanscore")
+    except CleanScoreError as error:
+        console.print(f"error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,48 @@
+"""Options and output that commands share."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic_core import to_jsonable_python
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+StoreOption = Annotated[
+    Path | None,
+    typer.Option("--store", help="The store's folder [default: $CLEANSCORE_HOME or ~/.cleanscore]"),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+ForceOption = Annotated[
+    list[str] | None,
+    typer.Option("--force", metavar="STAGE[:MODEL]", help="Redo a stage even if it is cached."),
+]
+
+
+def print_json(value: object) -> None:
+    """Print JSON values, dataclasses and pydantic models."""
+    typer.echo(json.dumps(to_jsonable_python(value), indent=2, allow_nan=False))
+
+
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, title: str | None = None
+) -> None:
+    """Print a table in which every cell stays plain text, and none is cut short."""
+    table = Table(box=box.SIMPLE_HEAD, title=Text(title or ""), title_justify="left")
+    table.show_edge = table.pad_edge = False
+    for name in header:
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("-" if cell is None else _printable(str(cell))) for cell in row))
+    output = Console()
+    if not output.is_terminal:
+        output.width = 200
+    output.print(table)
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -1,0 +1,5 @@
+"""Commands that check and review forms."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that grade replies and exchange files with other harnesses."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for the judge."""
+
+import typer
+
+app = typer.Typer()

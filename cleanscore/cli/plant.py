@@ -1,0 +1,5 @@
+"""Commands for planted leaks."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The demo's benchmark. Its questions are model-written, for this project."""

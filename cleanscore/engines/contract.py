@@ -1,0 +1,76 @@
+"""What every engine is asked, and what it returns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Protocol
+
+import pyarrow as pa
+
+FinishReason = Literal["stop", "length", "context", "refusal", "failed"]
+"""`length`: cut off by the request's cap. `context`: cut off by the end of the model's context."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One user turn. With `options` they are scored as continuations; otherwise text is made."""
+
+    prompt: str
+    prefill: str = ""
+    """Text with which the assistant's turn opens. Endpoints cannot take it."""
+    options: tuple[str, ...] = ()
+    max_tokens: int = 0
+    temperature: float = 0.0
+    seed: int = 0
+    json_schema: str | None = None
+    """Asks for output in this schema, as far as the engine can enforce one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    """What an engine returned, in full."""
+
+    finish_reason: FinishReason
+    text: str = ""
+    reasoning: str | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    mean_logprob: float | None = None
+    """Over the generated tokens, where the engine reports it."""
+    option_logprobs: tuple[float, ...] = ()
+    """For each option, the sum over its tokens."""
+    option_tokens: tuple[int, ...] = ()
+    error: str | None = None
+
+    @property
+    def truncated(self) -> bool:
+        """Whether the reply was cut off."""
+        return self.finish_reason in ("length", "context")
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> "Reply":
+        """The reply in a row of a table that has the `REPLY_COLUMNS`."""
+        cells: dict[str, Any] = {field.name: row[field.name] for field in fields(cls)}
+        for name in ("option_logprobs", "option_tokens"):
+            cells[name] = tuple(cells[name])
+        return cls(**cells)
+
+
+REPLY_COLUMNS = [
+    ("finish_reason", pa.string()),
+    ("text", pa.string()),
+    ("reasoning", pa.string()),
+    ("prompt_tokens", pa.int64()),
+    ("completion_tokens", pa.int64()),
+    ("mean_logprob", pa.float64()),
+    ("option_logprobs", pa.list_(pa.float64())),
+    ("option_tokens", pa.list_(pa.int64())),
+    ("error", pa.string()),
+]
+
+
+class Engine(Protocol):
+    """A running model."""
+
+    def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
+        """Yield replies by request index as they become ready, each exactly once."""
+        ...

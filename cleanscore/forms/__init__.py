@@ -1,0 +1,1 @@
+"""Forms: the wordings of a parent, and how they are sampled, written and checked."""

@@ -1,0 +1,65 @@
+"""The form, and the table that holds forms."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pyarrow as pa
+
+from cleanscore.store import TableFormat
+
+Bank = Literal["audit", "control"]
+Kind = Literal["number", "choice", "symbolic", "text"]
+
+PUBLIC = "public"
+"""Both the name and the rung of a parent's published form."""
+WORDING = "wording"
+LETTERS = "ABCDEFGHIJ"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form:
+    """One wording of a parent, identified by benchmark, bank, parent, rung and form."""
+
+    benchmark: str
+    bank: Bank
+    parent_id: str
+    rung: str
+    form: str
+    kind: Kind
+    question: str
+    options: tuple[str, ...] = ()
+    gold: str
+    """The right answer to this form. For a choice, the option's letter."""
+    solution: str | None = None
+    author: str | None = None
+    cluster: str | None = None
+    """Parents that share a cluster, such as a template, are not independent."""
+
+
+FORM_KEY = [(column, pa.string()) for column in ("benchmark", "bank", "parent_id", "rung", "form")]
+FORMS = TableFormat(
+    "forms",
+    1,
+    pa.schema(
+        [
+            *FORM_KEY,
+            ("kind", pa.string()),
+            ("question", pa.string()),
+            ("options", pa.list_(pa.string())),
+            ("gold", pa.string()),
+            ("solution", pa.string()),
+            ("author", pa.string()),
+            ("cluster", pa.string()),
+        ]
+    ),
+)
+
+
+def key_of(form: Form) -> dict[str, str]:
+    """The columns that identify `form` in any table."""
+    return {column: getattr(form, column) for column, _ in FORM_KEY}
+
+
+def forms_in(table: pa.Table) -> list[Form]:
+    """The rows of a table of forms."""
+    return [Form(**{**row, "options": tuple(row["options"])}) for row in table.to_pylist()]

@@ -1,0 +1,73 @@
+"""Grading a model's replies to a benchmark's forms."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import pyarrow as pa
+
+from cleanscore.engines import Reply
+from cleanscore.forms.form import FORM_KEY, LETTERS, PUBLIC, Form, key_of
+from cleanscore.grading.outcome import OUTCOMES, Grade
+from cleanscore.grading.text import grade_text
+
+
+def grade_reply(form: Form, reply: Reply, *, grade_truncated: bool = False) -> Grade:
+    """Grade one reply. A cut-off one earns no credit, unless `grade_truncated`."""
+    if reply.finish_reason == "failed":
+        return Grade(None, "failed")
+    if reply.option_logprobs:
+        letter = LETTERS[_likeliest(form, reply)]
+        return Grade(letter == form.gold, "correct" if letter == form.gold else "wrong", letter)
+    if reply.truncated and not grade_truncated:
+        return Grade(False, "truncated")
+    grade = grade_text(form.kind, reply.text, form.gold, form.options)
+    return replace(grade, status="truncated") if reply.truncated else grade
+
+
+def pair_with_replies(forms: Sequence[Form], replies: pa.Table) -> list[tuple[Form, Reply]]:
+    """Each form with its reply from one model's `REPLIES` table."""
+    rows = {tuple(row[column] for column, _ in FORM_KEY): row for row in replies.to_pylist()}
+    return [(form, Reply.from_row(rows[tuple(key_of(form).values())])) for form in forms]
+
+
+def grade_replies(
+    model: str, answered: Sequence[tuple[Form, Reply]], *, grade_truncated: bool
+) -> pa.Table:
+    """One outcome per form, in order, as a table of `OUTCOMES`."""
+    public = {(form.bank, form.parent_id): form for form, _ in answered if form.form == PUBLIC}
+    rows: list[dict[str, Any]] = [
+        {
+            "model": model,
+            **key_of(form),
+            **asdict(grade_reply(form, reply, grade_truncated=grade_truncated)),
+            "truncated": reply.truncated,
+            "grader": "parser",
+            "old_answer": _gave_old_answer(form, public[form.bank, form.parent_id], reply),
+            "confidence": _confidence(form, reply),
+            "cluster": form.cluster,
+            "prompt_tokens": reply.prompt_tokens,
+            "completion_tokens": reply.completion_tokens,
+        }
+        for form, reply in answered
+    ]
+    return OUTCOMES.table(rows)
+
+
+def _likeliest(form: Form, reply: Reply) -> int:
+    # Per character, as in the paper; a tie goes to the earliest option.
+    scores = [lp / len(text) for lp, text in zip(reply.option_logprobs, form.options, strict=True)]
+    return scores.index(max(scores))
+
+
+def _confidence(form: Form, reply: Reply) -> float | None:
+    if not reply.option_logprobs:
+        return reply.mean_logprob
+    chosen = _likeliest(form, reply)
+    return reply.option_logprobs[chosen] / reply.option_tokens[chosen]
+
+
+def _gave_old_answer(form: Form, public: Form, reply: Reply) -> bool | None:
+    if form.kind != "number" or form.gold == public.gold:
+        return None
+    return grade_reply(public, reply).correct

@@ -1,0 +1,1 @@
+"""The model judge: rubrics, verdicts, calibration and review."""

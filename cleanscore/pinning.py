@@ -1,0 +1,30 @@
+"""A run resolves each model once, so that every stage and rerun meets the same weights."""
+
+from cleanscore.engines import Asker, Model, resolve_model
+from cleanscore.spec import ModelSpec
+from cleanscore.store import fingerprint
+from cleanscore.store.runs import Run
+
+
+def pinned_model(run: Run, spec: ModelSpec) -> Model:
+    """The model as this run resolved it, resolving it now if it has not yet."""
+    if known := run.manifest().models.get(fingerprint(spec)):
+        return Model.model_validate(known)
+    return pin(run, resolve_model(spec))
+
+
+def pin(run: Run, model: Model) -> Model:
+    """Record `model` in the manifest. If another stage got there first, its record stands."""
+    with run.editing() as manifest:
+        known = manifest.models.setdefault(fingerprint(model.spec), model.model_dump(mode="json"))
+    return Model.model_validate(known)
+
+
+def identity_in(run: Run, spec: ModelSpec) -> str:
+    """What a stage that asks this model puts into its fingerprint."""
+    return pinned_model(run, spec).identity(run.manifest().epoch)
+
+
+def asker_in(run: Run, spec: ModelSpec, *, refresh: bool = False) -> Asker:
+    """An asker for this model, at the run's revision and epoch."""
+    return Asker(pinned_model(run, spec), run.store, epoch=run.manifest().epoch, refresh=refresh)

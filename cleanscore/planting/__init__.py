@@ -1,0 +1,1 @@
+"""Planted leaks: training on known parents, to measure what an audit sees."""

@@ -1,0 +1,46 @@
+"""Prompts that users write, as Jinja2 templates."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Annotated
+
+from jinja2 import StrictUndefined, Template, TemplateError, meta
+from jinja2.sandbox import SandboxedEnvironment
+from pydantic import AfterValidator
+
+from cleanscore.errors import InputError, suggest
+
+_environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
+
+
+def render(template: str, **values: object) -> str:
+    """Fill in a prompt. The values stay text: they are never read as templates."""
+    try:
+        return _compile(template).render(values).strip()
+    except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+        raise InputError(f"the prompt cannot be filled in: {error}") from None
+
+
+def check_template(template: str, *, required: Collection[str], optional: Collection[str]) -> str:
+    """Return `template`, or raise ValueError if its syntax or its variables are wrong."""
+    try:
+        used = meta.find_undeclared_variables(_environment.parse(template))
+    except TemplateError as error:
+        raise ValueError(f"not a valid Jinja2 template: {error}") from None
+    known = [*required, *optional]
+    for name in sorted(used - set(known)):
+        raise ValueError(f"unknown variable {name!r}; {suggest(name, known)}")
+    for name in sorted(set(required) - used):
+        raise ValueError(f"the template never uses {{{{ {name} }}}}")
+    return template
+
+
+@cache
+def _compile(template: str) -> Template:
+    return _environment.from_string(template)
+
+
+QuestionPrompt = Annotated[
+    str,
+    AfterValidator(lambda text: check_template(text, required=["question"], optional=["options"])),
+]

@@ -1,0 +1,1 @@
+"""Pure functions from per-parent arrays to frozen results. No files, no engines."""

@@ -1,0 +1,16 @@
+"""The store: one folder of fingerprinted Parquet files, written atomically and verified."""
+
+from cleanscore.store.files import atomic_write
+from cleanscore.store.fingerprint import file_digest, fingerprint
+from cleanscore.store.folder import Artifact, Store
+from cleanscore.store.tables import DamagedFileError, TableFormat
+
+__all__ = [
+    "Artifact",
+    "DamagedFileError",
+    "Store",
+    "TableFormat",
+    "atomic_write",
+    "file_digest",
+    "fingerprint",
+]

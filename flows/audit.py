@@ -1,0 +1,46 @@
+"""The audit flow."""
+
+from prefect import flow
+
+from cleanscore.flows.runtime import attempt, run_name, survivors
+from cleanscore.preflight import start_audit
+from cleanscore.spec import AuditSpec
+from cleanscore.tasks.analyze import analyze
+from cleanscore.tasks.infer import infer
+from cleanscore.tasks.judge import judge
+from cleanscore.tasks.paraphrase import paraphrase
+from cleanscore.tasks.register import register
+from cleanscore.tasks.report import report
+from cleanscore.tasks.sample import sample
+
+
+@flow(name="audit", flow_run_name=run_name, persist_result=False)
+def audit(
+    audit_file: str | None = None,
+    force: list[str] | None = None,
+    fresh: bool = False,
+    store: str | None = None,
+    run_id: str | None = None,
+) -> str:
+    """Audit models for an advantage on a benchmark's published wording.
+
+    Args:
+        audit_file: The audit file's absolute path on the worker.
+        force: Stages to redo even if cached, such as infer or infer:MODEL.
+        fresh: Ask endpoints again instead of reusing their replies. Scheduled runs always do.
+        store: The store's folder. Defaults to CLEANSCORE_HOME on the worker.
+        run_id: An earlier run to continue from its manifest, instead of an audit file.
+    """
+    with attempt(AuditSpec, start_audit, audit_file, force, fresh, store, run_id) as (run, spec):
+        banks = [paraphrase.submit(run, b, sample.submit(run, b)) for b in spec.benchmarks]
+        registered = register.submit(run, spec, banks)
+        graded = []
+        for model in spec.models:
+            replies = infer.submit(run, spec, model, banks, wait_for=[registered])
+            graded += [
+                judge.submit(run, spec, model, benchmark, bank, replies)
+                for benchmark, bank in zip(spec.benchmarks, banks, strict=True)
+            ]
+        if graded := survivors(graded):
+            report.submit(run, spec, analyze.submit(run, spec, registered, graded)).wait()
+    return run.id
