@@ -21,3 +21,7 @@ class BenchmarkSpec(Section):
     scoring: Literal["auto", "likelihood", "letter"] = "auto"
     prompt: QuestionPrompt | None = None
     max_tokens: PositiveInt = 320
+    max_tokens_ceiling: PositiveInt = 4096
+    """Cut-off replies are asked again with larger caps, up to this one."""
+    planted: str | None = None
+    """A planted-leak run that shows how much of a leak these rungs can see."""
