@@ -6,35 +6,45 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+import httpx
 from prefect import Flow, get_client
 from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
+from prefect.exceptions import TerminationSignal
 from prefect.logging.handlers import APILogHandler
 
+from cleanscore.errors import CleanScoreError
 from cleanscore.flows.server import connected
 from cleanscore.store.runs import Run
+from cleanscore.tasks.publish import best_effort
 
-_RECORDING_SECONDS = 30
+_RECORDING_SECONDS = 60
 
 
 def launch(flow: Flow[..., Any], run: Run, *, force: Sequence[str] = ()) -> None:
     """Run `flow` on a run that exists already. Raises if a stage fails or waits."""
-    with connected():
-        # Prefect's own lines and tracebacks belong in the UI; the terminal gets ours.
-        logging.getLogger("prefect").propagate = False
-        logging.getLogger("prefect").addHandler(logging.NullHandler())
+    # Prefect's own lines and tracebacks belong in the UI; the terminal gets ours.
+    logging.getLogger("prefect").propagate = False
+    logging.getLogger("prefect").addHandler(logging.NullHandler())
+    resume = f"`cleanscore rerun {run.id}` continues from what is saved"
+    with connected() as temporary:
         try:
             flow(run_id=run.id, store=str(run.store.root), force=list(force))
+        except httpx.TransportError:
+            raise CleanScoreError(f"the Prefect server stopped answering; {resume}") from None
+        except (KeyboardInterrupt, TerminationSignal):
+            raise CleanScoreError(f"interrupted; {resume}") from None
         finally:
-            _await_recording(run)
+            if temporary:
+                _await_recording(run)
 
 
 def _await_recording(run: Run) -> None:
-    """Task runs reach the database a moment late, and a temporary server would lose them."""
+    """Task runs and logs reach the database a moment late, and a server that stops loses them."""
     APILogHandler().flush()
     ids = [UUID(s.task_run_id) for s in run.manifest().stages.values() if s.task_run_id]
     wanted = TaskRunFilter(id=TaskRunFilterId(any_=ids))
     deadline = time.monotonic() + _RECORDING_SECONDS
-    with get_client(sync_client=True) as client:
+    with best_effort(), get_client(sync_client=True) as client:
         while ids and time.monotonic() < deadline:
             recorded = client.read_task_runs(task_run_filter=wanted)
             if sum(bool(t.state and t.state.is_final()) for t in recorded) == len(ids):

@@ -1,28 +1,30 @@
 """What every flow does around its graph: find or create the run, and settle how it ended."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
+from uuid import UUID
 
+from prefect import get_client
 from prefect.futures import PrefectFuture
-from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 from pydantic import BaseModel
 
 from cleanscore.errors import CleanScoreError, InputError, Waiting
+from cleanscore.flows.killed import bury_killed_runs
 from cleanscore.progress import stopping
 from cleanscore.spec import load_spec, parse_spec
 from cleanscore.store import Store
-from cleanscore.store.runs import Output, Run, manifests
+from cleanscore.store.runs import Output, Run, check_force, manifests
+from cleanscore.tasks.publish import best_effort, logs_in_ui, publish_stages
 
 Spec = TypeVar("Spec", bound=BaseModel)
 
 
 def run_name() -> str:
-    """The flow run's name in the UI, until the run is known."""
+    """The flow run's name in the UI: the run's id, once there is one."""
     return str(flow_run.parameters.get("run_id") or flow_run.name)
 
 
@@ -38,40 +40,36 @@ def attempt(
 ) -> Iterator[tuple[Run, Spec]]:
     """Yield a run and its settings; afterwards, raise unless every stage finished.
 
-    The flow must wait for its last tasks before it leaves the block.
-
     A retry of a flow run continues the run that it began. Otherwise `run_id` names one to
-    continue, or `start` creates one from the settings in `file`.
+    continue, or `start` creates one from the settings in `file`. The flow must wait for its last
+    tasks before it leaves the block.
     """
-    opened = Store.open(store)
-    if run_id is None and flow_run.run_count > 1:
-        run_id = next((m.id for m in manifests(opened) if flow_run.id in m.flow_run_ids), None)
-    if run_id:
-        run = Run.find(opened, run_id)
-    elif file:
-        run = start(load_spec(Path(file), kind), opened, fresh or "auto-scheduled" in flow_run.tags)
-    else:
-        raise InputError("give a settings file, or the id of a run to continue")
-    run = replace(run, force=tuple(force or ()))
-    with run.editing() as manifest:
-        spec = parse_spec(manifest.settings, kind, origin=run.id, folder=run.folder)
-        manifest.state, manifest.stages = "running", {}
-        manifest.flow_run_ids.append(str(flow_run.id))
     stopping.clear()
-    handler = APILogHandler()
-    logging.getLogger("cleanscore").addHandler(handler)
-    logging.getLogger("cleanscore").setLevel(logging.INFO)
-    try:
-        yield run, spec
-        _raise_unless_finished(run)
-    except BaseException as error:
-        stopping.set()
-        _settle(run, error)
-        raise
-    else:
-        _settle(run, None)
-    finally:
-        logging.getLogger("cleanscore").removeHandler(handler)
+    opened = Store.open(store)
+    with logs_in_ui():
+        bury_killed_runs(opened)
+        if retried := _retried_run(opened):
+            run = replace(retried, force=_still_to_force(retried, force or ()))
+        elif run_id:
+            run = replace(Run.find(opened, run_id), force=tuple(force or ()))
+        elif file:
+            fresh = fresh or "auto-scheduled" in flow_run.tags
+            run = replace(
+                start(load_spec(Path(file), kind), opened, fresh), force=tuple(force or ())
+            )
+        else:
+            raise InputError("give a settings file, or the id of a run to continue")
+        with run.activated():
+            spec = parse_spec(run.manifest().settings, kind, origin=run.id, folder=run.folder)
+            _begin(run)
+            try:
+                yield run, spec
+                _raise_unless_finished(run)
+            except BaseException as error:
+                stopping.set()
+                _settle(run, error)
+                raise
+            _settle(run, None)
 
 
 def survivors(futures: Sequence[PrefectFuture[Output]]) -> list[PrefectFuture[Output]]:
@@ -81,15 +79,41 @@ def survivors(futures: Sequence[PrefectFuture[Output]]) -> list[PrefectFuture[Ou
     return [future for future in futures if future.state.is_completed()]
 
 
+def _retried_run(store: Store) -> Run | None:
+    if flow_run.run_count <= 1:
+        return None
+    return next((Run(store, m.id) for m in manifests(store) if flow_run.id in m.flow_run_ids), None)
+
+
+def _still_to_force(run: Run, force: Sequence[str]) -> tuple[str, ...]:
+    """A retry comes with the same parameters, but must not pay again for what was redone."""
+    stages = run.manifest().stages.values()
+    unfinished = [s.label for s in stages if s.state != "done" and set(s.names) & set(force)]
+    return (*unfinished, *(name for name in force if not any(name in s.names for s in stages)))
+
+
+def _begin(run: Run) -> None:
+    with run.editing() as manifest:
+        manifest.state, manifest.stages = "running", {}
+        manifest.flow_run_ids.append(str(flow_run.id))
+    if flow_run.name != run.id:
+        with best_effort(), get_client(sync_client=True) as client:
+            client.set_flow_run_name(UUID(flow_run.id), run.id)
+
+
 def _raise_unless_finished(run: Run) -> None:
     stages = run.manifest().stages.values()
     if failed := [stage for stage in stages if stage.state in ("failed", "running")]:
         raise CleanScoreError("; ".join(f"{s.label} failed: {s.message}" for s in failed))
     if waiting := [stage for stage in stages if stage.state == "waiting"]:
         raise Waiting("; ".join(f"{s.label} is waiting: {s.message}" for s in waiting))
+    check_force(run.force, stages)
 
 
 def _settle(run: Run, error: BaseException | None) -> None:
     with run.editing() as manifest:
         manifest.state = "waiting" if isinstance(error, Waiting) else "failed" if error else "done"
-    run.keep_tables()
+    # An attempt that broke off early leaves an earlier attempt's tables beside their report.
+    if not error or not (run.folder / "report.html").exists():
+        run.keep_tables()
+    publish_stages(run)

@@ -1,5 +1,6 @@
-"""Finding a Prefect server, or starting one for the length of a run."""
+"""Finding a Prefect server, or starting one on loopback."""
 
+import json
 import sys
 import time
 from collections.abc import Iterator
@@ -8,48 +9,84 @@ from pathlib import Path
 
 import httpx
 from filelock import FileLock
+from prefect import get_client
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from cleanscore.errors import CleanScoreError
 from cleanscore.progress import console
+from cleanscore.store import atomic_write
 from cleanscore.tether import free_port, tethered
 
 _START_SECONDS = 300
 
 
 @contextmanager
-def connected() -> Iterator[None]:
-    """Point Prefect at the configured server, else at a temporary one on the same database."""
-    if get_current_settings().api.url:
-        yield
-        return
-    console.print("starting a temporary Prefect server")
-    with local_server(free_port()) as url, temporary_settings({PREFECT_API_URL: url}):
-        yield
+def connected() -> Iterator[bool]:
+    """Point Prefect at an existing server, else at a temporary one. Yields whether it is that."""
+    with ExitStack() as stack:
+        url = existing_server()
+        if temporary := url is None:
+            console.print("starting a temporary Prefect server")
+            url = stack.enter_context(local_server(free_port()))
+        stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
+        yield temporary
+
+
+def existing_server() -> str | None:
+    """The configured server or Prefect Cloud; else the server of a running `cleanscore ui`."""
+    if url := get_current_settings().api.url:
+        with get_client(sync_client=True) as client:
+            if client.api_healthcheck():
+                raise CleanScoreError(
+                    f"the Prefect server at {url} does not answer; start it, or unset PREFECT_API_URL"
+                )
+        return url
+    try:
+        url = str(json.loads(_address_file().read_bytes())["api_url"])
+    except (OSError, ValueError, KeyError):
+        return None
+    return url if _is_up(url) else None
 
 
 @contextmanager
-def local_server(port: int) -> Iterator[str]:
-    """Run a server on loopback, and yield its API's address."""
-    home: Path = get_current_settings().home
-    url, log = f"http://127.0.0.1:{port}/api", home / "cleanscore-server.log"
+def local_server(port: int, *, lasting: bool = False) -> Iterator[str]:
+    """Run a server, and yield its API's address. Only a `lasting` one has a UI and a scheduler."""
+    url, log = f"http://127.0.0.1:{port}/api", prefect_home() / "cleanscore-server.log"
     command = [sys.executable, "-P", "-m", "uvicorn", "prefect.server.api.server:create_app"]
     command += ["--factory", "--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]
-    env = {"PREFECT_API_URL": url, "PREFECT_UI_ENABLED": "0", "PREFECT__SERVER_EPHEMERAL": "1"}
+    # The UI calls whatever address the server's own settings give.
+    env = {"PREFECT_API_URL": url, "PREFECT__SERVER_FINAL": "1"}
+    if not lasting:
+        env |= {"PREFECT_UI_ENABLED": "0", "PREFECT__SERVER_EPHEMERAL": "1"}
     with ExitStack() as stack:
         # Two first starts would race on the database's migrations.
-        with FileLock(home / "cleanscore-server.lock"):
+        with FileLock(prefect_home() / "cleanscore-server.lock"):
             server = stack.enter_context(tethered(command, env=env, log=log))
             deadline = time.monotonic() + _START_SECONDS
             while not _is_up(url):
                 if server.poll() is not None or time.monotonic() > deadline:
                     raise CleanScoreError(f"the Prefect server did not start; see {log}")
-                time.sleep(0.1)
+                time.sleep(0.2)
+        if lasting:
+            atomic_write(
+                _address_file(), json.dumps({"format_version": 1, "api_url": url}).encode()
+            )
+            stack.callback(_address_file().unlink, missing_ok=True)
         yield url
+
+
+def prefect_home() -> Path:
+    """Where Prefect keeps its database, and where our server and worker keep their logs."""
+    return get_current_settings().home
+
+
+def _address_file() -> Path:
+    return prefect_home() / "cleanscore-server.json"
 
 
 def _is_up(url: str) -> bool:
     try:
-        return httpx.get(f"{url}/health", timeout=5, trust_env=False).is_success
+        # Plain HTTP on loopback: loading certificates would cost more than the call.
+        return httpx.get(f"{url}/health", timeout=5, trust_env=False, verify=False).is_success
     except httpx.TransportError:
         return False

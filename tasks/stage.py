@@ -76,9 +76,7 @@ class Stage:
     @property
     def forced(self) -> bool:
         """Whether this attempt was asked to redo the stage."""
-        targets = [self.model, self.benchmark, f"{self.model}:{self.benchmark}"]
-        names = {self.name, *(f"{self.name}:{target}" for target in targets)}
-        return not names.isdisjoint(self.run.force)
+        return any(name in self.run.force for name in self._record().names)
 
     def cached(
         self,
@@ -88,9 +86,7 @@ class Stage:
         settings: object = None,
     ) -> Output:
         """Return the tables under the fingerprint of `inputs` and `settings`, built if need be."""
-        record = StageRecord(
-            stage=self.name, model=self.model, benchmark=self.benchmark, task_run_id=task_run.id
-        )
+        record = self._record()
         digests = [{name: a.digest for name, a in output.items()} for output in inputs]
         key = fingerprint(record.label, self.version, digests, settings)
         started = monotonic()
@@ -119,6 +115,11 @@ class Stage:
             # Prefect shows a returned state's name, and hands its data to the tasks downstream.
             return cast(Output, Completed(name="Cached", data=record.artifacts))
         return record.artifacts
+
+    def _record(self) -> StageRecord:
+        return StageRecord(
+            stage=self.name, model=self.model, benchmark=self.benchmark, task_run_id=task_run.id
+        )
 
     def _find(self, key: str) -> Output | None:
         found = {f.name: a for f in self.writes if (a := self.run.store.find(self.name, key, f))}

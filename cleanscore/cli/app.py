@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import typer
 
-from cleanscore.cli import analyze, demo, forms, grade, judge, plant, run
-from cleanscore.errors import CleanScoreError, InputError
+from cleanscore.cli import analyze, demo, forms, grade, judge, plant, run, service
+from cleanscore.errors import CleanScoreError, InputError, Waiting
 from cleanscore.progress import console
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (demo, run, analyze, forms, grade, judge, plant):
+for commands in (demo, run, service, analyze, forms, grade, judge, plant):
     app.add_typer(commands.app)
 
 
@@ -36,5 +36,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="cleanscore")
     except CleanScoreError as error:
-        console.print(f"error: {error}")
+        console.print(str(error) if isinstance(error, Waiting) else f"error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,18 +1,50 @@
-"""Commands that run audits."""
+"""Commands that start, inspect and repeat runs."""
 
+import importlib
 from collections.abc import Sequence
+from enum import StrEnum
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cleanscore.cli.common import ForceOption, JsonOption, StoreOption
+from cleanscore.cli.common import ForceOption, JsonOption, StoreOption, print_json, print_table
 from cleanscore.cli.summary import print_results
+from cleanscore.errors import InputError
 
 if TYPE_CHECKING:
     from cleanscore.store.runs import Run
 
 app = typer.Typer()
+
+_EXIT_ON_ADVANTAGE = 3
+
+
+class FailOn(StrEnum):
+    """The verdict that `--fail-on` can name."""
+
+    advantage = "advantage"
+
+
+RunArgument = Annotated[
+    str | None,
+    typer.Argument(help="A run's id, or a name for its latest run [default: the latest]"),
+]
+FailOnOption = Annotated[
+    FailOn | None, typer.Option(help="Exit with 3 if any model gets this verdict.")
+]
+
+
+@app.command(epilog="Example: cleanscore init audit.yaml")
+def init(path: Annotated[Path, typer.Argument(help="Where to.")] = Path("audit.yaml")) -> None:
+    """Write a commented audit file to start from."""
+    try:
+        with path.open("xb") as file:
+            file.write(files("cleanscore.spec").joinpath("starter.yaml").read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be created: {error.strerror}") from None
+    typer.echo(f"wrote {path}; edit it, then: cleanscore run {path}")
 
 
 @app.command("run", epilog="Example: cleanscore run audit.yaml --force infer:ours")
@@ -20,27 +52,87 @@ def run_audit(
     audit_file: Annotated[Path, typer.Argument(help="The audit file.")],
     force: ForceOption = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask endpoints again.")] = False,
+    fail_on: FailOnOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run an audit. Only what has changed since an earlier run is done again."""
-    from cleanscore.preflight import start_audit
+    from cleanscore.preflight import planned_stages, start_audit
     from cleanscore.spec import AuditSpec, load_spec
     from cleanscore.store import Store
+    from cleanscore.store.runs import check_force
 
-    run = start_audit(load_spec(audit_file, AuditSpec), Store.open(store), fresh)
-    audit_and_print(run, force=force or (), as_json=as_json)
+    spec = load_spec(audit_file, AuditSpec)
+    check_force(force or (), planned_stages(spec))
+    run = start_audit(spec, Store.open(store), fresh)
+    audit_and_print(run, force=force or (), fail_on=fail_on, as_json=as_json)
 
 
-def audit_and_print(run: "Run", *, force: Sequence[str] = (), as_json: bool = False) -> None:
+@app.command(epilog="Example: cleanscore status maths-weekly")
+def status(run: RunArgument = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Show a run's stages and their states."""
+    from cleanscore.store import Store
+    from cleanscore.store.runs import Run, manifests
+
+    found = Run.find(Store.open(store), run)
+    active, manifest = found.is_active, found.manifest()
+    if manifest.flow_run_ids and not active:
+        manifest.mark_killed()
+    stages = list(manifest.stages.values())
+    if as_json:
+        summary = manifest.model_dump(include={"id", "flow", "name", "created", "state"})
+        print_json({**summary, "folder": found.folder, "stages": stages})
+        return
+    rows = [[s.label, s.state, f"{s.seconds:.1f}", s.message or ""] for s in stages]
+    print_table(["stage", "state", "seconds", ""], rows, title=f"{found.id}: {manifest.state}")
+    typer.echo(f"folder: {found.folder}")
+    if manifest.state in ("failed", "waiting"):
+        typer.echo(f"to continue: cleanscore rerun {found.id}")
+    if others := [m for m in manifests(found.store)[-6:] if m.id != found.id and run is None]:
+        print_table(["earlier runs", "state"], [[m.id, m.state] for m in reversed(others)])
+
+
+@app.command(epilog="Example: cleanscore rerun maths-weekly --stage judge")
+def rerun(
+    run: RunArgument = None,
+    stage: Annotated[
+        list[str] | None, typer.Option(metavar="STAGE[:MODEL]", help="Redo this stage as well.")
+    ] = None,
+    fail_on: FailOnOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Redo a run's failed or named stages, with the settings and models in its manifest."""
+    from cleanscore.flows.launch import launch
+    from cleanscore.store import Store
+    from cleanscore.store.runs import Run, check_force
+
+    found = Run.find(Store.open(store), run)
+    manifest = found.manifest()
+    check_force(stage or (), manifest.stages.values())
+    if manifest.flow == "audit":
+        audit_and_print(found, force=stage or (), fail_on=fail_on, as_json=as_json)
+        return
+    flow = getattr(importlib.import_module(f"cleanscore.flows.{manifest.flow}"), manifest.flow)
+    launch(flow, found, force=stage or ())
+    status(found.id, store, as_json)
+
+
+def audit_and_print(
+    run: "Run", *, force: Sequence[str] = (), fail_on: FailOn | None = None, as_json: bool = False
+) -> None:
     """Run the audit flow, and print whatever results it reached, even if a stage failed."""
     from cleanscore.analysis import RESULTS, results_in
     from cleanscore.flows.audit import audit
     from cleanscore.flows.launch import launch
 
+    attempts = len(run.manifest().flow_run_ids)
     try:
         launch(audit, run, force=force)
     finally:
-        if results := results_in(run.gather(RESULTS)):
+        began = len(run.manifest().flow_run_ids) > attempts
+        if results := results_in(run.gather(RESULTS)) if began else []:
             print_results(results, as_json=as_json)
             typer.echo(f"report: {run.folder / 'report.html'}", err=as_json)
+    if any(result.verdict == fail_on for result in results):
+        raise typer.Exit(_EXIT_ON_ADVANTAGE)

@@ -27,6 +27,12 @@ def atomic_write(path: Path, content: bytes) -> None:
         raise CleanScoreError(f"{path}: cannot be written: {error.strerror}") from None
 
 
+def write_if_changed(path: Path, content: bytes) -> None:
+    """Write atomically, unless the file has this content already."""
+    if not (path.is_file() and path.read_bytes() == content):
+        atomic_write(path, content)
+
+
 def slug(name: str) -> str:
     """`name` in lower-case letters, digits and dashes, as file names and Prefect keys need."""
     return re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-") or "unnamed"

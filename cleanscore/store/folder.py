@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from cleanscore.errors import InputError
+from cleanscore.errors import CleanScoreError, InputError
 from cleanscore.progress import raise_if_stopping
 from cleanscore.store.tables import DamagedFileError, TableFormat, digest_of
 
@@ -48,10 +48,20 @@ class Store:
                 break
             except Timeout:
                 raise_if_stopping()
+            except OSError as error:
+                raise CleanScoreError(f"{self.root}: cannot be written: {error.strerror}") from None
         try:
             yield
         finally:
             lock.release()
+
+    def is_locked(self, name: str) -> bool:
+        """Whether a living process holds this lock."""
+        try:
+            with FileLock(self.root / "locks" / f"{name}.lock", blocking=False):
+                return False
+        except Timeout:
+            return True
 
     def find(self, stage: str, key: str, table_format: TableFormat) -> Artifact | None:
         """The artifact under this key, if it is there and whole."""

@@ -2,8 +2,9 @@
 
 import logging
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from cleanscore import __version__
 from cleanscore.errors import CleanScoreError, InputError, suggest
-from cleanscore.store.files import atomic_write, slug
+from cleanscore.store.files import atomic_write, slug, write_if_changed
 from cleanscore.store.folder import Artifact, Store
 from cleanscore.store.tables import DamagedFileError, TableFormat
 
@@ -43,6 +44,12 @@ class StageRecord(BaseModel):
         """The stage with its model and benchmark, such as `judge:ours:gsm8k`."""
         return ":".join(filter(None, [self.stage, self.model, self.benchmark]))
 
+    @property
+    def names(self) -> list[str]:
+        """Every way to name this stage in `--force` or `--stage`."""
+        targets = [f"{self.stage}:{target}" for target in (self.model, self.benchmark) if target]
+        return list(dict.fromkeys([self.stage, *targets, self.label]))
+
 
 class Manifest(BaseModel):
     """Everything needed to understand a run, or to run it again."""
@@ -60,6 +67,14 @@ class Manifest(BaseModel):
     """The resolved models, by a fingerprint of their settings."""
     stages: dict[str, StageRecord] = {}
     flow_run_ids: list[str] = []
+
+    def mark_killed(self) -> None:
+        """Fail whatever a dead process left `running`."""
+        if self.state == "running":
+            self.state = "failed"
+        for stage in self.stages.values():
+            if stage.state == "running":
+                stage.state, stage.message = "failed", "the process was killed"
 
 
 @dataclass(frozen=True)
@@ -116,6 +131,21 @@ class Run:
             raise CleanScoreError(f"{path}: this format version needs a newer CleanScore")
         return manifest
 
+    @property
+    def is_active(self) -> bool:
+        """Whether a process is working on this run now."""
+        return self.store.is_locked(f"run-{self.id}")
+
+    @contextmanager
+    def activated(self) -> Iterator[None]:
+        """Mark the run as being worked on, which only one process may do at a time."""
+        if self.is_active:
+            raise InputError(f"the run {self.id} is still running")
+        with ExitStack() as stack:
+            with self.store.lock("pruning"):
+                stack.enter_context(self.store.lock(f"run-{self.id}"))
+            yield
+
     @contextmanager
     def editing(self) -> Iterator[Manifest]:
         """Change the manifest, safely against other threads and processes."""
@@ -137,20 +167,25 @@ class Run:
 
     def keep_tables(self) -> None:
         """Copy each kind of table into `tables/`, so that the folder stands without the store."""
-        stages = sorted(self.manifest().stages.items())
-        paths = {name: a.path for _, stage in stages for name, a in stage.artifacts.items()}
-        for name, path in paths.items():
-            table_format = TableFormat.of_file(self.store.root / path)
-            table_format.write(
-                self.folder / "tables" / f"{name}.parquet", self.gather(table_format)
-            )
+        sources = defaultdict(list)
+        for _, stage in sorted(self.manifest().stages.items()):
+            for name, artifact in stage.artifacts.items():
+                sources[f"{name}.parquet"].append(self.store.root / artifact.path)
+        for name, paths in sources.items():
+            if len(paths) == 1:
+                write_if_changed(self.folder / "tables" / name, paths[0].read_bytes())
+            else:
+                table_format = TableFormat.of_file(paths[0])
+                table = pa.concat_tables(map(table_format.read, paths))
+                table_format.write(self.folder / "tables" / name, table)
         for stale in (self.folder / "tables").glob("*.parquet"):
-            if stale.stem not in paths:
+            if stale.name not in sources:
                 stale.unlink()
 
     def table(self, table_format: TableFormat) -> pa.Table:
-        """The run's own copy of a table."""
-        return table_format.read(self.folder / "tables" / f"{table_format.name}.parquet")
+        """The run's own copy of a table, which is empty if no stage wrote one."""
+        path = self.folder / "tables" / f"{table_format.name}.parquet"
+        return table_format.read(path) if path.exists() else table_format.table([])
 
     def _write(self, manifest: Manifest) -> None:
         atomic_write(self.folder / "manifest.json", manifest.model_dump_json(indent=2).encode())
@@ -165,3 +200,11 @@ def manifests(store: Store, *, name: str | None = None) -> list[Manifest]:
         except DamagedFileError as error:
             logger.warning("%s", error)
     return sorted((m for m in found if name in (None, m.name)), key=lambda m: m.created)
+
+
+def check_force(force: Iterable[str], stages: Iterable[StageRecord]) -> None:
+    """Raise unless everything in `force` names one of `stages`."""
+    known = dict.fromkeys(name for stage in stages for name in stage.names)
+    for name in force:
+        if name not in known:
+            raise InputError(f"no stage {name!r} to redo; {suggest(name, known)}")

@@ -1,0 +1,94 @@
+"""Commands that run CleanScore as a service, and look after its store."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cleanscore.cli.common import JsonOption, StoreOption, print_json, print_table
+from cleanscore.errors import InputError
+from cleanscore.progress import console
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: cleanscore ui --port 4300")
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port, on loopback.")] = 4200,
+    store: StoreOption = None,
+) -> None:
+    """Serve the Prefect UI and run scheduled audits, until interrupted."""
+    from cleanscore.flows.service import serve
+    from cleanscore.store import Store
+
+    def announce(url: str) -> None:
+        typer.echo(f"The Prefect UI is at {url}")
+        console.print("Scheduled audits run while this does. Ctrl-C stops it.")
+
+    serve(Store.open(store), port, announce)
+
+
+@app.command(epilog="Example: cleanscore schedule audit.yaml --cron '0 6 * * 1'")
+def schedule(
+    audit_file: Annotated[Path | None, typer.Argument(help="The audit to schedule.")] = None,
+    cron: Annotated[str | None, typer.Option(help="When to run it, as a cron line.")] = None,
+    timezone: Annotated[str, typer.Option(help="The cron line's time zone.")] = "UTC",
+    listing: Annotated[bool, typer.Option("--list", help="Only list the schedules.")] = False,
+    remove: Annotated[str | None, typer.Option(metavar="NAME", help="Remove a schedule.")] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add, list or remove scheduled audits. `cleanscore ui` or a Prefect worker runs them."""
+    if bool(audit_file) != bool(cron):
+        raise InputError("to schedule an audit, give both its file and --cron")
+    if bool(audit_file) + listing + bool(remove) > 1:
+        raise InputError("give only one of an audit file, --list and --remove")
+
+    from cleanscore.flows import schedules
+    from cleanscore.flows.server import connected
+    from cleanscore.preflight import check_audit
+    from cleanscore.spec import AuditSpec, load_spec
+    from cleanscore.store import Store
+
+    if audit_file and cron:
+        spec, when = load_spec(audit_file, AuditSpec), schedules.parse_cron(cron, timezone)
+        check_audit(spec)
+    with connected() as temporary:
+        if audit_file:
+            schedules.add_schedule(spec.name, audit_file, Store.open(store), when)
+        if remove:
+            schedules.remove_schedule(remove)
+        rows = schedules.list_schedules()
+    if as_json:
+        print_json(rows)
+    else:
+        header = ["name", "cron", "time zone", "audit file"]
+        print_table(header, [[r.name, r.cron, r.timezone, r.audit_file] for r in rows])
+    if rows and temporary:
+        console.print("Nothing runs these until you start `cleanscore ui`.")
+
+
+@app.command("store", epilog="Example: cleanscore store --prune --keep 3")
+def look_after_store(
+    prune: Annotated[bool, typer.Option("--prune", help="Delete what no kept run uses.")] = False,
+    keep: Annotated[
+        int | None, typer.Option(min=1, help="Keep only each name's latest runs [default: all]")
+    ] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the store's size, or prune it. Run folders, labels and registrations always stay."""
+    from rich.filesize import decimal
+
+    from cleanscore import pruning
+    from cleanscore.store import Store
+
+    opened = Store.open(store)
+    if prune:
+        console.print(f"freed {decimal(pruning.prune(opened, keep=keep))}")
+    parts = pruning.usage(opened, keep=keep)
+    if as_json:
+        print_json(parts)
+    else:
+        rows = [[p.part, p.files, decimal(p.bytes), decimal(p.prunable_bytes)] for p in parts]
+        print_table(["part", "files", "size", "prunable"], rows, title=str(opened.root))

@@ -1,0 +1,75 @@
+"""Everything that runs schedules on one machine: a server, a work pool and a worker."""
+
+import os
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from prefect import get_client
+from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.exceptions import ObjectAlreadyExists
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.workers.process import ProcessWorker
+
+from cleanscore.errors import CleanScoreError, InputError
+from cleanscore.flows.killed import bury_killed_runs, ensure_heartbeat_automation
+from cleanscore.flows.server import connected, existing_server, local_server, prefect_home
+from cleanscore.store import Store
+from cleanscore.tasks.publish import best_effort
+from cleanscore.tether import tethered
+
+WORK_POOL = "cleanscore"
+_SECONDS_BETWEEN_CHECKS = 15
+
+
+def prepare_server() -> None:
+    """Create the work pool and the heartbeat automation, where they are missing."""
+    # Through the API, because `prefect work-pool create` has the server fetch from GitHub.
+    template = ProcessWorker.get_default_base_job_template()
+    with get_client(sync_client=True) as client:
+        with suppress(ObjectAlreadyExists):
+            client.create_work_pool(
+                WorkPoolCreate(name=WORK_POOL, type="process", base_job_template=template)
+            )
+        with best_effort():
+            ensure_heartbeat_automation(client)
+
+
+def serve(store: Store, port: int, announce: Callable[[str], None]) -> None:
+    """Run a worker, and a server unless there is one, until interrupted."""
+    with ExitStack() as stack:
+        if not (url := existing_server()):
+            _check_free(port)
+            url = stack.enter_context(local_server(port, lasting=True))
+        stack.enter_context(temporary_settings({PREFECT_API_URL: url}))
+        prepare_server()
+        log = prefect_home() / "cleanscore-worker.log"
+        command = [sys.executable, "-P", "-m", "prefect", "worker", "start", "--pool", WORK_POOL]
+        env = {"PREFECT_API_URL": url, "CLEANSCORE_HOME": str(store.root)}
+        worker = stack.enter_context(tethered(command, env=env, log=log))
+        announce(get_current_settings().ui_url or url.removesuffix("/api"))
+        while worker.poll() is None:
+            bury_killed_runs(store)
+            time.sleep(_SECONDS_BETWEEN_CHECKS)
+    raise CleanScoreError(f"the Prefect worker stopped; see {log}")
+
+
+def deploy_paths() -> dict[str, str]:
+    """A build step of prefect.yaml. A run starts in a temporary folder, so paths are absolute."""
+    return {"deployments": str(Path("deployments").resolve())}
+
+
+def _check_free(port: int) -> None:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"port {port}: {cause}; choose another with --port") from None
+
+
+if __name__ == "__main__":
+    with connected():
+        prepare_server()
