@@ -29,7 +29,7 @@ class FailOn(StrEnum):
 
 RunArgument = Annotated[
     str | None,
-    typer.Argument(help="A run's id, or a name for its latest run [default: the latest]"),
+    typer.Argument(help="A run's id or name [default: the latest run]"),
 ]
 FailOnOption = Annotated[
     FailOn | None, typer.Option(help="Exit with 3 if any model gets this verdict.")
