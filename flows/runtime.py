@@ -48,17 +48,16 @@ def attempt(
     opened = Store.open(store)
     with logs_in_ui():
         bury_killed_runs(opened)
-        if retried := _retried_run(opened):
-            run = replace(retried, force=_still_to_force(retried, force or ()))
+        if run := _retried_run(opened):
+            force = _still_to_force(run, force or ())
         elif run_id:
-            run = replace(Run.find(opened, run_id), force=tuple(force or ()))
+            run = Run.find(opened, run_id)
         elif file:
-            fresh = fresh or "auto-scheduled" in flow_run.tags
-            run = replace(
-                start(load_spec(Path(file), kind), opened, fresh), force=tuple(force or ())
-            )
+            scheduled = "auto-scheduled" in flow_run.tags
+            run = start(load_spec(Path(file), kind), opened, fresh or scheduled)
         else:
             raise InputError("give a settings file, or the id of a run to continue")
+        run = replace(run, force=tuple(force or ()))
         with run.activated():
             spec = parse_spec(run.manifest().settings, kind, origin=run.id, folder=run.folder)
             _begin(run)

@@ -38,7 +38,7 @@ def existing_server() -> str | None:
         with get_client(sync_client=True) as client:
             if client.api_healthcheck():
                 raise CleanScoreError(
-                    f"the Prefect server at {url} does not answer; start it, or unset PREFECT_API_URL"
+                    f"the Prefect server at {url} does not answer: check PREFECT_API_URL"
                 )
         return url
     try:
@@ -68,9 +68,8 @@ def local_server(port: int, *, lasting: bool = False) -> Iterator[str]:
                     raise CleanScoreError(f"the Prefect server did not start; see {log}")
                 time.sleep(0.2)
         if lasting:
-            atomic_write(
-                _address_file(), json.dumps({"format_version": 1, "api_url": url}).encode()
-            )
+            address = {"format_version": 1, "api_url": url}
+            atomic_write(_address_file(), json.dumps(address).encode())
             stack.callback(_address_file().unlink, missing_ok=True)
         yield url
 

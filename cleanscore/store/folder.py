@@ -55,10 +55,10 @@ class Store:
         finally:
             lock.release()
 
-    def is_locked(self, name: str) -> bool:
-        """Whether a living process holds this lock."""
+    def is_locked(self, name: str, *, patience: float = 0) -> bool:
+        """Whether a living process holds this lock, and still does after `patience` seconds."""
         try:
-            with FileLock(self.root / "locks" / f"{name}.lock", blocking=False):
+            with FileLock(self.root / "locks" / f"{name}.lock", timeout=patience):
                 return False
         except Timeout:
             return True

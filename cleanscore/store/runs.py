@@ -139,7 +139,7 @@ class Run:
     @contextmanager
     def activated(self) -> Iterator[None]:
         """Mark the run as being worked on, which only one process may do at a time."""
-        if self.is_active:
+        if self.store.is_locked(f"run-{self.id}", patience=5):
             raise InputError(f"the run {self.id} is still running")
         with ExitStack() as stack:
             with self.store.lock("pruning"):

@@ -1,0 +1,104 @@
+"""Inference shared out over a Dask cluster.
+
+A shard returns nothing: it leaves its replies in the shared store, where the infer stage then
+finds them. So a shard that Dask repeats after losing a worker asks only what is still missing.
+"""
+
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from cleanscore.errors import CleanScoreError, InputError
+from cleanscore.inference import ask_banks
+from cleanscore.pinning import pinned_model
+from cleanscore.progress import raise_if_stopping, track, watched_by
+from cleanscore.spec import AuditSpec, ModelSpec
+from cleanscore.spec.dask import DaskSpec
+from cleanscore.store.runs import Output, Run
+from cleanscore.tasks.publish import ProgressArtifacts, logs_in_ui
+
+if TYPE_CHECKING:
+    from prefect_dask import DaskTaskRunner
+
+
+@task(task_run_name="infer {model.name}, chunk {chunk} of {chunks}", cache_policy=NO_CACHE)
+def infer_shard(
+    run: Run,
+    spec: AuditSpec,
+    model: ModelSpec,
+    banks: list[Output],
+    refresh: bool,
+    chunk: int,
+    chunks: int,
+) -> None:
+    """Ask one model every `chunks`-th form."""
+    if not run.folder.is_dir():
+        raise CleanScoreError(f"a Dask worker cannot see the store at {run.store.root}")
+
+    def watch(description: str, done: int, total: int) -> None:
+        artifacts(description, done, total)
+        if not run.is_active:
+            raise CleanScoreError("the run has ended")
+
+    artifacts = ProgressArtifacts()
+    with logs_in_ui(), watched_by(watch):
+        ask_banks(run, spec, model, banks, refresh=refresh, part=slice(chunk - 1, None, chunks))
+
+
+def ask_on_cluster(
+    dask: DaskSpec, run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output], refresh: bool
+) -> None:
+    """Have the cluster's workers save this model's replies to every form."""
+    with ExitStack() as stack:
+        runner = _connect(dask, stack)
+        # An endpoint is one shard, so that its concurrency and token budget hold as a whole.
+        chunks, resources = 1, None
+        if not pinned_model(run, model).is_endpoint:
+            workers = _fitting_workers(runner, dask)
+            chunks = dask.chunks or workers
+            resources = {dask.gpu_resource: 1} if dask.gpu_resource else None
+        shards = [
+            runner.client.submit(
+                infer_shard,
+                *(run, spec, model, banks, refresh, chunk, chunks),
+                resources=resources,
+                return_type="state",
+            )
+            for chunk in range(1, chunks + 1)
+        ]
+        with track(f"shards of {model.name}", chunks) as advance:
+            for shard in shards:
+                _result_of(shard).result()
+                advance(1)
+
+
+def _connect(dask: DaskSpec, stack: ExitStack) -> "DaskTaskRunner":
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise InputError("`dask:` needs prefect-dask: install the 'dask' extra") from None
+    runner = stack.enter_context(DaskTaskRunner(address=dask.address))
+    try:
+        runner.client  # noqa: B018 - connects on first use
+    except OSError:
+        raise CleanScoreError(f"no Dask scheduler answers at {dask.address}") from None
+    return runner
+
+
+def _fitting_workers(runner: "DaskTaskRunner", dask: DaskSpec) -> int:
+    workers = runner.client.scheduler_info(n_workers=-1)["workers"].values()
+    resource = dask.gpu_resource
+    if count := sum(resource is None or resource in worker["resources"] for worker in workers):
+        return count
+    wanted = f" with the resource {resource!r}" if resource else ""
+    raise CleanScoreError(f"the Dask cluster at {dask.address} has no worker{wanted}")
+
+
+def _result_of(shard: Any) -> Any:
+    while True:
+        try:
+            return shard.result(timeout=1)
+        except TimeoutError:
+            raise_if_stopping()
