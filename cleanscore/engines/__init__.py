@@ -2,6 +2,17 @@
 
 from cleanscore.engines.asker import Asker
 from cleanscore.engines.contract import Engine, Reply, Request
-from cleanscore.engines.resolution import Model, resolve_model
+from cleanscore.engines.resolution import Model, check_runnable, resolve_model
+from cleanscore.engines.usage import Usage, read_usage
 
-__all__ = ["Asker", "Engine", "Model", "Reply", "Request", "resolve_model"]
+__all__ = [
+    "Asker",
+    "Engine",
+    "Model",
+    "Reply",
+    "Request",
+    "Usage",
+    "check_runnable",
+    "read_usage",
+    "resolve_model",
+]

@@ -1,15 +1,17 @@
 """The one way to ask a model: saved replies first, and an engine only when one is missing."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Self
 
 from cleanscore.engines.contract import Engine, Reply, Request
-from cleanscore.engines.resolution import Model
+from cleanscore.engines.host import local_turn
+from cleanscore.engines.resolution import Model, check_runnable
 from cleanscore.engines.saved import SavedReplies
-from cleanscore.errors import InputError
+from cleanscore.engines.usage import Meter, Usage
 from cleanscore.progress import track
 from cleanscore.store import Store, fingerprint
 
@@ -21,63 +23,107 @@ _CAP_GROWTH = 3
 class Asker:
     """Asks one model. Use it as a context manager: leaving frees the model's memory.
 
-    With `refresh`, replies saved earlier are ignored and replaced. Local models take turns on a
-    machine, so leave one asker before entering the next.
+    With `refresh`, replies saved earlier are ignored and replaced. What is sent to an endpoint is
+    recorded in the `ledger` folder, for `read_usage`. Local models take turns on a machine, so
+    leave one asker before entering the next.
     """
 
-    def __init__(self, model: Model, store: Store, *, epoch: str, refresh: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        store: Store,
+        *,
+        epoch: str,
+        refresh: bool = False,
+        ledger: Path | None = None,
+    ) -> None:
         self.model = model
-        self._store = store
+        self._store, self._refresh = store, refresh
         self._saved = SavedReplies(store, model.identity(epoch))
-        self._known = {} if refresh else self._saved.load()
+        self._known: dict[str, Reply] = {}
+        self._meter = Meter(model.spec.name, ledger)
         self._engine: Engine | None = None
+        self._has_turn = False
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._engine = None
+        self._engine, self._has_turn = None, False
         self._cleanup.close()
+        self._saved.merge()
+        if self.usage.requests:
+            message = "%s: sent %d requests; %d prompt and %d completion tokens"
+            logger.info(message, self.model.spec.name, *vars(self.usage).values())
 
-    def ask(self, requests: Sequence[Request], *, ceiling: int | None = None) -> list[Reply]:
-        """A reply to each request. Cut-off ones are asked again with caps of up to `ceiling`."""
-        current = list(requests)
-        while True:
-            replies = self._ask_once(current)
-            cut_off = [
-                index
-                for index, reply in enumerate(replies)
-                if reply.finish_reason == "length" and current[index].max_tokens < (ceiling or 0)
-            ]
-            if not cut_off:
-                return replies
-            for index in cut_off:
-                cap = min(current[index].max_tokens * _CAP_GROWTH, ceiling or 0)
-                current[index] = replace(current[index], max_tokens=cap)
+    @property
+    def usage(self) -> Usage:
+        """What this asker has sent to an endpoint. Saved replies and local models cost nothing."""
+        return self._meter.usage
+
+    def ask(
+        self, requests: Sequence[Request], *, ceiling: int | Sequence[int] | None = None
+    ) -> list[Reply]:
+        """A reply to each request. One that failed is not saved, so the next call tries it again.
+
+        Cut-off replies are asked again with caps of up to `ceiling`: one for all, or one each.
+        """
+        ceilings = ceiling if isinstance(ceiling, Sequence) else [ceiling or 0] * len(requests)
+        pending = dict(enumerate(requests))
+        replies: dict[int, Reply] = {}
+        while pending:
+            replies.update(zip(pending, self._ask_once(list(pending.values())), strict=True))
+            pending = {
+                index: replace(r, max_tokens=min(r.max_tokens * _CAP_GROWTH, ceilings[index]))
+                for index, r in pending.items()
+                if replies[index].finish_reason == "length" and 0 < r.max_tokens < ceilings[index]
+            }
+            if pending:
+                name = self.model.spec.name
+                logger.info("%s: %d cut-off replies get a larger cap", name, len(pending))
+        return list(replies.values())
 
     def _ask_once(self, requests: Sequence[Request]) -> list[Reply]:
         keys = [fingerprint(request) for request in requests]
-        missing = {k: r for k, r in zip(keys, requests, strict=True) if k not in self._known}
-        if missing:
-            engine, missing_keys = self._running_engine(), list(missing)
-            with track(f"asking {self.model.spec.name}", len(missing)) as advance:
-                for batch in engine.answer(list(missing.values())):
-                    replies = {missing_keys[index]: reply for index, reply in batch.items()}
-                    self._saved.append(replies)
-                    self._known.update(replies)
-                    advance(len(replies))
-        return [self._known[key] for key in keys]
+        missing = self._unsaved(dict(zip(keys, requests, strict=True)))
+        if missing and not (self.model.is_endpoint or self._has_turn):
+            self._cleanup.enter_context(local_turn(self._store))
+            self._has_turn = True
+            missing = self._unsaved(missing)  # Whoever went before may have asked the same.
+        failed = self._answer(missing) if missing else {}
+        return [failed.get(key) or self._known[key] for key in keys]
 
-    def _running_engine(self) -> Engine:
-        if self._engine is None:
-            self._cleanup.enter_context(self._store.lock("local-model"))
-            logger.info("loading %s", self.model.spec.name)
-            try:
-                from cleanscore.engines.embedded import EmbeddedEngine
-            except ImportError as error:
-                raise InputError(
-                    f"the embedded engine needs {error.name}: install the 'embedded' extra"
-                ) from None
-            self._engine = EmbeddedEngine(self.model)
-        return self._engine
+    def _unsaved(self, requests: Mapping[str, Request]) -> dict[str, Request]:
+        if not self._refresh and not requests.keys() <= self._known.keys():
+            self._known = self._saved.load_new() | self._known
+        return {key: request for key, request in requests.items() if key not in self._known}
+
+    def _answer(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
+        """Ask the engine and save what it answers. Returns the failures."""
+        self._engine = self._engine or self._start_engine()
+        keys, failed = list(requests), dict[str, Reply]()
+        with track(f"asking {self.model.spec.name}", len(keys)) as advance:
+            for batch in self._engine.answer(list(requests.values())):
+                replies = {keys[index]: reply for index, reply in batch.items()}
+                self._saved.append(replies)
+                for key, reply in replies.items():
+                    (failed if reply.finish_reason == "failed" else self._known)[key] = reply
+                advance(len(replies))
+        return failed
+
+    def _start_engine(self) -> Engine:
+        model = self.model
+        check_runnable(model.spec, model.engine)
+        if model.is_endpoint:
+            from cleanscore.engines.endpoint import EndpointEngine
+
+            return self._cleanup.enter_context(closing(EndpointEngine(model.spec, self._meter)))
+        logger.info("loading %s (%s engine)", model.spec.name, model.engine)
+        if model.engine == "vllm":
+            from cleanscore.engines.vllm import serve
+
+            return self._cleanup.enter_context(serve(model, self._store.root / "logs"))
+        from cleanscore.engines.embedded import EmbeddedEngine
+
+        return self._cleanup.enter_context(closing(EmbeddedEngine(model)))

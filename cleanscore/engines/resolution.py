@@ -1,29 +1,30 @@
-"""From a model as the user named it to exactly the weights that will answer."""
+"""From a model as the user named it to exactly the engine and weights that will answer."""
 
-import logging
-from pathlib import Path
+import os
+import shutil
+from importlib.util import find_spec
 
 from pydantic import BaseModel, ConfigDict
 
+from cleanscore.engines.host import visible_gpus, vllm_command
+from cleanscore.engines.revisions import revision_of
 from cleanscore.errors import InputError
 from cleanscore.spec import ModelSpec
-from cleanscore.store import file_digest, fingerprint
-
-logger = logging.getLogger(__name__)
-
-_MODEL_FILES = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin"}
-_HUB_TIMEOUT_SECONDS = 20
+from cleanscore.spec.model import VllmSettings
+from cleanscore.store import fingerprint
 
 
 class Model(BaseModel):
-    """A model whose revision is pinned."""
+    """A model whose engine and revision are pinned."""
 
     model_config = ConfigDict(frozen=True)
 
     spec: ModelSpec
     engine: str
     revision: str | None
-    """A hub commit, or a hash of a folder's files."""
+    """A hub commit, or a hash of a folder's files. An endpoint has none."""
+    lora_revision: str | None = None
+    dtype: str = "auto"
 
     @property
     def is_endpoint(self) -> bool:
@@ -33,46 +34,74 @@ class Model(BaseModel):
     def identity(self, epoch: str) -> str:
         """A fingerprint of everything about the model that shapes a reply."""
         spec = self.spec
+        if self.is_endpoint:
+            return fingerprint(self.engine, spec.base_url, spec.model, spec.extra_body, epoch)
         return fingerprint(
             self.engine,
             self.revision,
-            spec.dtype,
+            self.lora_revision,
+            self.dtype,
             spec.chat_template,
-            epoch if self.is_endpoint else None,
+            spec.context_length,
+            spec.vllm.quantization,
+            spec.vllm.args,
         )
 
 
 def resolve_model(spec: ModelSpec) -> Model:
-    """Pin the model's revision without loading it."""
-    folder = Path(spec.model)
-    revision = _folder_revision(folder) if folder.is_dir() else _hub_revision(spec)
-    return Model(spec=spec, engine="embedded", revision=revision)
+    """Choose the engine and pin the revision, without loading or asking the model."""
+    if spec.engine == "openai":
+        return Model(spec=spec, engine="openai", revision=None)
+    engine = engine_for(spec)
+    on_cpu = spec.device == "cpu" or not visible_gpus()
+    return Model(
+        spec=spec,
+        engine=engine,
+        revision=revision_of(spec.model, spec.revision, "config.json"),
+        lora_revision=revision_of(spec.lora, None, "adapter_config.json") if spec.lora else None,
+        dtype="float32" if (engine, spec.dtype, on_cpu) == ("embedded", "auto", True) else spec.dtype,
+    )
 
 
-def _folder_revision(folder: Path) -> str:
-    if not (folder / "config.json").is_file():
-        raise InputError(f"{folder}: not a model folder: it has no config.json")
-    files = [path for path in folder.iterdir() if path.suffix in _MODEL_FILES]
-    return fingerprint({path.name: file_digest(path) for path in files})
+def engine_for(spec: ModelSpec) -> str:
+    """The engine named; for `auto`, vLLM if it has settings, or if it and a GPU are present."""
+    if spec.engine != "auto":
+        return spec.engine
+    if spec.vllm != VllmSettings():
+        return "vllm"
+    return "vllm" if spec.device == "auto" and visible_gpus() and vllm_command(spec) else "embedded"
 
 
-def _hub_revision(spec: ModelSpec) -> str:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
-    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+def check_runnable(spec: ModelSpec, engine: str | None = None) -> None:
+    """Raise InputError if this machine lacks the key, the extra or the program for the model."""
+    engine = engine or engine_for(spec)
+    if engine == "openai":
+        api_key(spec)
+    elif engine == "vllm":
+        command = vllm_command(spec)
+        if not command:
+            raise InputError(
+                f"{spec.name}: vLLM is not installed here: install it in an environment of its own "
+                "and name its command in vllm.command or CLEANSCORE_VLLM"
+            )
+        if not shutil.which(command[0]):
+            raise InputError(f"{spec.name}: vLLM's command {command[0]!r} is not a program")
+    else:
+        extras = {"torch": "embedded", "transformers": "embedded"}
+        for module, extra in (extras | ({"peft": "plant"} if spec.lora else {})).items():
+            if not find_spec(module):
+                raise InputError(
+                    f"{spec.name}: the embedded engine needs {module}: install cleanscore[{extra}]"
+                )
 
-    unknown = f"unknown model {spec.model!r}: it is not a folder"
-    try:
-        url = hf_hub_url(spec.model, "config.json", revision=spec.revision)
-        return str(get_hf_file_metadata(url, timeout=_HUB_TIMEOUT_SECONDS).commit_hash)
-    except HFValidationError:
-        raise InputError(f"{unknown}, nor a valid hub name") from None
-    except Exception as error:  # The hub client's network errors share no base class.
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
-            at = f" at revision {spec.revision!r}" if spec.revision else ""
-            hint = "(a gated model needs HF_TOKEN)"
-            raise InputError(f"{unknown}, and the hub does not serve it{at} {hint}") from None
-    cached = try_to_load_from_cache(spec.model, "config.json", revision=spec.revision)
-    if not isinstance(cached, str):
-        raise InputError(f"{unknown}, it is not downloaded, and the hub cannot be reached")
-    logger.warning("%s: the hub cannot be reached; using the downloaded revision", spec.name)
-    return Path(cached).parent.name
+
+def api_key(spec: ModelSpec) -> str | None:
+    """The endpoint's key, from the variable that the model names."""
+    if spec.api_key_env is None:
+        return None
+    key = os.environ.get(spec.api_key_env, "").strip()
+    if not key:
+        raise InputError(f"{spec.name}: the environment variable {spec.api_key_env} is not set")
+    if not (key.isascii() and key.isprintable()):
+        raise InputError(f"{spec.name}: {spec.api_key_env} holds characters that no key has")
+    return key

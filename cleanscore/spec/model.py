@@ -1,11 +1,66 @@
 """A model, whether it is audited, writes forms or judges."""
 
+import re
+import shlex
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import PositiveInt, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from cleanscore.spec.base import Name, Section, beside_file
+
+_LOCAL_KEYS = ("revision", "dtype", "context_length", "chat_template", "lora")
+_ENGINE_KEYS = {
+    "embedded": (*_LOCAL_KEYS, "device", "batch_size"),
+    "vllm": (*_LOCAL_KEYS, "vllm", "concurrency"),
+    "openai": (
+        *("base_url", "api_key_env", "concurrency", "token_budget"),
+        *("timeout", "retries", "extra_body"),
+    ),
+}
+_OWN_FIELDS = ("model", "messages", "max_tokens", "max_completion_tokens", "stream", "n")
+_OWN_FLAGS = ("--host", "--port", "--uds", "--api-key", "--model", "--served-model-name")
+_FLAGS_WITH_KEYS = {
+    "--revision": "revision",
+    "--dtype": "dtype",
+    "--max-model-len": "context_length",
+    "--lora-modules": "lora",
+}
+
+
+class VllmSettings(Section):
+    """How the vLLM server is started."""
+
+    command: tuple[str, ...] = ()
+    """Such as `/opt/vllm/bin/vllm serve`. Defaults to $CLEANSCORE_VLLM, else the one installed."""
+    tensor_parallel: PositiveInt = 1
+    quantization: str | None = None
+    args: tuple[str, ...] = ()
+    start_timeout: float = Field(default=1800, gt=0)
+
+    @field_validator("command", "args", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        return shlex.split(value) if isinstance(value, str) else value
+
+    @field_validator("args")
+    @classmethod
+    def _not_ours(cls, args: tuple[str, ...]) -> tuple[str, ...]:
+        for flag in (arg.split("=")[0].replace("_", "-") for arg in args):
+            if flag in _OWN_FLAGS:
+                raise ValueError(f"{flag} is set by CleanScore")
+            if flag in _FLAGS_WITH_KEYS:
+                raise ValueError(f"instead of {flag}, set the model's {_FLAGS_WITH_KEYS[flag]!r}")
+        return args
 
 
 class ModelSpec(Section):
@@ -13,22 +68,83 @@ class ModelSpec(Section):
 
     name: Name
     model: str
-    """A hub name or a folder. Defaults to `name`."""
-    engine: Literal["auto", "embedded"] = "auto"
+    """A hub name, a folder, or the name that an endpoint knows. Defaults to `name`."""
+    engine: Literal["auto", "embedded", "vllm", "openai"] = "auto"
+    reference: bool = False
+    """Whether the model is presumed never to have seen the benchmarks."""
+
     revision: str | None = None
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
-    device: str = "auto"
-    batch_size: PositiveInt = 32
+    context_length: PositiveInt | None = None
     chat_template: bool = True
+    lora: str | None = None
+    """An adapter's hub name or folder."""
+    device: str = "auto"
+    batch_size: PositiveInt = 64
+    vllm: VllmSettings = VllmSettings()
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    """The name of the environment variable that holds the key, never the key."""
+    concurrency: int | None = Field(default=None, ge=1, le=1000)
+    """Requests in flight: by default 8 for an endpoint and 256 for vLLM."""
+    token_budget: PositiveInt | None = None
+    """Prompt and completion tokens that one attempt at one stage may spend."""
+    timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
+    retries: NonNegativeInt = 8
+    extra_body: dict[str, JsonValue] = Field(default={})
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in_model(cls, value: Any, info: ValidationInfo) -> Any:
-        fields = {"name": value} if isinstance(value, str) else value
-        if not isinstance(fields, dict):
-            return fields
-        model = fields.get("model", fields.get("name"))
-        if not isinstance(model, str):
-            return fields
-        folder = beside_file(Path(model), info)
-        return {"name": model, **fields, "model": str(folder) if folder.is_dir() else model}
+    def _fill_in(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, str | dict):
+            return value
+        fields = {"name": value} if isinstance(value, str) else dict(value)
+        if fields.get("base_url") and fields.get("engine", "auto") == "auto":
+            fields["engine"] = "openai"
+        if isinstance(model := fields.get("model", fields.get("name")), str | int | float):
+            fields = {"name": model, "model": model, **fields}
+        for key in ("model", "lora") if fields.get("engine") != "openai" else ():
+            if isinstance(fields.get(key), str) and fields[key].strip():
+                folder = beside_file(Path(fields[key]), info)
+                fields[key] = str(folder) if folder.is_dir() else fields[key]
+        return fields
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url := url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
+        if "@" in parts.netloc or parts.query or parts.fragment:
+            raise ValueError("the address is stored, so it takes no login or query: use api_key_env")
+        return url.rstrip("/").removesuffix("/chat/completions")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        # Capitals only, so that a key pasted here is refused before it is stored or shown.
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("expected an environment variable's name in capitals, not the key")
+        return name
+
+    @field_validator("extra_body")
+    @classmethod
+    def _not_our_fields(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for key in sorted(body.keys() & _OWN_FIELDS):
+            raise ValueError(f"{key!r} is set by CleanScore")
+        return body
+
+    @model_validator(mode="after")
+    def _keys_suit_engine(self) -> Self:
+        if self.engine == "openai" and not self.base_url:
+            raise ValueError("the openai engine needs a base_url")
+        engines = ("embedded", "vllm") if self.engine == "auto" else (self.engine,)
+        usable = {key for engine in engines for key in _ENGINE_KEYS[engine]}
+        for engine, keys in _ENGINE_KEYS.items():
+            for key in keys:
+                if key not in usable and getattr(self, key) != type(self).model_fields[key].default:
+                    raise ValueError(f"{key!r} is for the {engine} engine, not {self.engine!r}")
+        return self

@@ -42,6 +42,10 @@ class EmbeddedEngine:
             raise CleanScoreError(f"{spec.name} cannot be loaded: {cause_of(error)}") from None
         self._network = network.to(device).eval()
 
+    def close(self) -> None:
+        """Free the model's memory."""
+        del self._network
+
     @torch.inference_mode()
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
         """Yield replies one batch at a time."""

@@ -1,0 +1,70 @@
+"""Pinning weights: a hub name to its commit, and a folder to a hash of its files."""
+
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from cleanscore.errors import CleanScoreError, InputError
+from cleanscore.store import atomic_write, file_digest, fingerprint
+
+logger = logging.getLogger(__name__)
+
+_MODEL_FILES = {".json", ".jinja", ".txt", ".model", ".tiktoken", ".safetensors", ".bin", ".py"}
+_HUB_TIMEOUT_SECONDS = 20
+_LARGE_FILE_BYTES = 2**24
+_DIGEST_LENGTH = 32
+
+
+def revision_of(name: str, revision: str | None, marker: str) -> str:
+    """Pin the folder or hub repository `name`, which must hold the file `marker`."""
+    folder = Path(name)
+    if not folder.is_dir():
+        return _hub_revision(name, revision, marker)
+    if not (folder / marker).is_file():
+        raise InputError(f"{folder}: not a model folder: it has no {marker}")
+    if revision:
+        raise InputError(f"{folder}: a folder has no revision {revision!r}")
+    files = [path for path in folder.iterdir() if path.suffix in _MODEL_FILES and path.is_file()]
+    return fingerprint({path.name: _remembered_digest(path) for path in files})
+
+
+def _remembered_digest(path: Path) -> str:
+    """A file's digest. Weights take minutes to read, so theirs is kept until they are touched."""
+    stat = path.stat()
+    if stat.st_size < _LARGE_FILE_BYTES:
+        return file_digest(path)
+    # The change time, unlike the modification time, cannot be carried over by a copy.
+    key = fingerprint(str(path), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    note = cache / "cleanscore" / "digests-v1" / key
+    with suppress(OSError, ValueError):
+        if len(digest := note.read_text()) == _DIGEST_LENGTH:
+            return digest
+    digest = file_digest(path)
+    with suppress(CleanScoreError):  # A read-only home costs only time.
+        atomic_write(note, digest.encode())
+    return digest
+
+
+def _hub_revision(name: str, revision: str | None, marker: str) -> str:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+    unknown = f"unknown model {name!r}: it is not a folder"
+    try:
+        url = hf_hub_url(name, marker, revision=revision)
+        if commit := get_hf_file_metadata(url, timeout=_HUB_TIMEOUT_SECONDS).commit_hash:
+            return commit
+    except HFValidationError:
+        raise InputError(f"{unknown}, nor a valid hub name") from None
+    except Exception as error:  # The hub client's network errors share no base class.
+        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+            at = f" at revision {revision!r}" if revision else ""
+            hint = "(a gated model needs HF_TOKEN)"
+            raise InputError(f"{unknown}, and the hub does not serve it{at} {hint}") from None
+    cached = try_to_load_from_cache(name, marker, revision=revision)
+    if not isinstance(cached, str):
+        raise InputError(f"{unknown}, it is not downloaded, and the hub cannot be reached")
+    logger.warning("%s: the hub cannot be reached; using the downloaded revision", name)
+    return Path(cached).parent.name

@@ -1,0 +1,192 @@
+"""Talking to an OpenAI-compatible server: many requests at once, each retried while it may pass."""
+
+import json
+import random
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import openai
+
+from cleanscore.engines.contract import Reply, Request
+from cleanscore.engines.usage import Meter
+from cleanscore.errors import CleanScoreError
+from cleanscore.progress import raise_if_stopping
+
+Parsed = TypeVar("Parsed")
+
+FIRST_DELAY = 0.5
+_LONGEST_DELAY = 30
+_LONGEST_RETRY_AFTER = 900
+_RETRIES_BEFORE_CONTACT = 2
+_FAILURES_IN_A_ROW = 8
+
+
+class RejectedError(Exception):
+    """The server refuses this request, and would again."""
+
+
+class UnavailableError(Exception):
+    """No attempt at this request got a usable reply."""
+
+
+class Connection:
+    """The official client with our own retries, which also cover malformed bodies and end on exit."""
+
+    def __init__(
+        self, url: str, *, key: str | None, timeout: float | None, retries: int, meter: Meter
+    ) -> None:
+        self._url, self._key, self._retries, self._meter = url, key, retries, meter
+        self._closed = threading.Event()
+        self._contacted = False
+        self._client = openai.OpenAI(
+            base_url=url,
+            # Never None: the client would send $OPENAI_API_KEY to whatever server this is.
+            api_key=key or "none",
+            max_retries=0,
+            timeout=openai.Timeout(timeout, connect=min(timeout or 20, 20)),
+            http_client=openai.DefaultHttpxClient(
+                # Private forms go to the address given: no redirect, and no proxy for loopback.
+                follow_redirects=False,
+                trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"),
+            ),
+        )
+
+    def close(self) -> None:
+        """End all retries and drop the connections."""
+        self._closed.set()
+        self._client.close()
+
+    def post(self, path: str, body: Mapping[str, Any], parse: Callable[[Any], Parsed]) -> Parsed:
+        """Send `body` until `parse` accepts the reply."""
+        attempt = 0
+        while True:
+            delay = min(FIRST_DELAY * 2 ** min(attempt, 10), _LONGEST_DELAY) * random.uniform(0.7, 1)
+            retries = self._retries
+            self._meter.add(requests=1)  # Before sending, so that a killed run has counted it.
+            try:
+                content = self._client.post(path, body=body, cast_to=bytes)
+            except openai.APIStatusError as error:
+                cause = self._passing_cause(error)
+                delay = max(delay, retry_after(error.response.headers))
+            except openai.APIConnectionError as error:
+                cause = self._scrub(f"{self._url}: {error.message} {error.__cause__ or ''}")
+                if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+                    self._meter.add(requests=-1)
+                    if not self._contacted:  # More likely a wrong address than an outage.
+                        retries = min(retries, _RETRIES_BEFORE_CONTACT)
+            else:
+                self._contacted = True
+                try:
+                    return parse(json.loads(content))
+                except (ValueError, LookupError, TypeError, AttributeError):
+                    cause = self._scrub(f"a malformed reply: {content.decode(errors='replace')}")
+            if delay > _LONGEST_RETRY_AFTER:
+                raise UnavailableError(f"{cause} (the server asks to wait {delay:.0f} s)")
+            if attempt >= retries or self._closed.wait(delay):
+                raise UnavailableError(cause)
+            attempt += 1
+
+    def _passing_cause(self, error: openai.APIStatusError) -> str:
+        """The error in words if it may pass; otherwise raise."""
+        self._contacted = True
+        status = error.status_code
+        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        code = f" ({error.code})" if error.code and str(error.code) != str(status) else ""
+        cause = self._scrub(f"HTTP {status}{code}: {said}")
+        if status in (401, 403):
+            raise CleanScoreError(f"{self._url} refuses the key (api_key_env): {cause}") from None
+        if status in (404, 405) or status < 400:
+            raise CleanScoreError(f"{self._url}: check base_url and model: {cause}") from None
+        if status == 402 or error.code == "insufficient_quota":
+            raise CleanScoreError(f"{self._url}: the account is out of credit: {cause}") from None
+        if status < 500 and status not in (408, 409, 425, 429):
+            raise RejectedError(cause) from None
+        return cause
+
+    def _scrub(self, text: str) -> str:
+        # Providers quote the key in their errors, and errors are stored.
+        text = text.replace(self._key, "[key]") if self._key else text
+        return storable(" ".join(text.split())[:400])
+
+
+def storable(text: str) -> str:
+    """`text` without lone surrogates, which JSON can hold and Parquet cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a server asks us to wait, or 0."""
+    value = headers.get("retry-after", "")
+    try:
+        if "retry-after-ms" in headers:
+            return float(headers["retry-after-ms"]) / 1000
+        return float(value)
+    except ValueError:
+        try:
+            return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
+        except (ValueError, TypeError):
+            return 0
+
+
+def answer_concurrently(
+    answer: Callable[[Request], Reply],
+    requests: Sequence[Request],
+    *,
+    limit: int,
+    admits: Callable[[Sequence[Request]], bool] = lambda _: True,
+) -> Iterator[dict[int, Reply]]:
+    """Yield replies as they arrive, with at most `limit` requests sent but not yet yielded.
+
+    So a killed run loses at most `limit`. `admits(in_flight)` says whether one more may be sent;
+    when it refuses with none in flight, the rest are left unanswered.
+    """
+    arrivals: SimpleQueue[tuple[int, Reply | Exception]] = SimpleQueue()
+
+    def work(index: int) -> None:
+        try:
+            arrivals.put((index, answer(requests[index])))
+        except Exception as error:
+            arrivals.put((index, error))
+
+    waiting = list(reversed(range(len(requests))))
+    in_flight: dict[int, Request] = {}
+    failures = 0
+    while True:
+        while waiting and len(in_flight) < limit and admits(list(in_flight.values())):
+            index = waiting.pop()
+            in_flight[index] = requests[index]
+            # Daemons rather than a pool, which would wait for a hung request after Cancel.
+            threading.Thread(target=work, args=(index,), daemon=True).start()
+        if not in_flight:
+            return
+        replies, fatal = {}, None
+        for index, result in _next_arrivals(arrivals):
+            del in_flight[index]
+            if isinstance(result, Reply):
+                replies[index], failures = result, 0
+            elif isinstance(result, RejectedError | UnavailableError):
+                replies[index] = Reply(finish_reason="failed", error=str(result))
+                failures += isinstance(result, UnavailableError)
+                if failures >= _FAILURES_IN_A_ROW:  # The server is down: don't retry all the rest.
+                    replies |= dict.fromkeys(waiting, replies[index])
+                    waiting = []
+            else:
+                fatal = result
+        yield replies
+        if fatal:
+            raise fatal
+
+
+def _next_arrivals(arrivals: "SimpleQueue[Parsed]") -> list[Parsed]:
+    while True:
+        try:
+            first = arrivals.get(timeout=0.2)
+        except Empty:
+            raise_if_stopping()
+        else:
+            return [first, *(arrivals.get() for _ in range(arrivals.qsize()))]
