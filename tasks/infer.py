@@ -1,7 +1,7 @@
 """The infer stage: one model's replies to every form."""
 
 from cleanscore.forms.form import FORMS, forms_in
-from cleanscore.inference import REPLIES, ask_forms
+from cleanscore.inference import PROMPTS, REPLIES, ask_forms, ceiling_for
 from cleanscore.pinning import asker_in, identity_in
 from cleanscore.spec import AuditSpec, ModelSpec
 from cleanscore.store.runs import Output, Run
@@ -17,7 +17,10 @@ def infer(run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output]) -> O
     def build() -> Tables:
         forms = [form for bank in banks for form in forms_in(run.read(bank, FORMS))]
         with asker_in(run, model, refresh=stage.forced) as asker:
-            return {REPLIES: ask_forms(asker, forms, benchmarks)}
+            return {REPLIES: ask_forms(asker, forms, benchmarks, spec.protocol)}
 
-    asking = [(b.scoring, b.prompt, b.max_tokens) for b in spec.benchmarks]
+    asking = [
+        (b.scoring, b.prompt or PROMPTS, b.max_tokens, ceiling_for(b, spec.protocol))
+        for b in spec.benchmarks
+    ]
     return stage.cached(build, inputs=banks, settings=(identity_in(run, model), asking))

@@ -6,7 +6,7 @@
     server.requests                            # every body received
 
 The script gets the request's body, from many threads at once, and returns the reply's text, a
-`Completion`, a `Fault` or a `Hang`. A token is a word, and text beyond the request's cap is cut off.
+`Completion`, a `Fault` or a `Hang`. A token is a word, and text beyond the cap is cut off.
 """
 
 import json

@@ -59,7 +59,9 @@ def resolve_model(spec: ModelSpec) -> Model:
         engine=engine,
         revision=revision_of(spec.model, spec.revision, "config.json"),
         lora_revision=revision_of(spec.lora, None, "adapter_config.json") if spec.lora else None,
-        dtype="float32" if (engine, spec.dtype, on_cpu) == ("embedded", "auto", True) else spec.dtype,
+        dtype="float32"
+        if (engine, spec.dtype, on_cpu) == ("embedded", "auto", True)
+        else spec.dtype,
     )
 
 

@@ -35,7 +35,7 @@ class UnavailableError(Exception):
 
 
 class Connection:
-    """The official client with our own retries, which also cover malformed bodies and end on exit."""
+    """The official client with our own retries, which cover malformed bodies and end on exit."""
 
     def __init__(
         self, url: str, *, key: str | None, timeout: float | None, retries: int, meter: Meter
@@ -65,7 +65,9 @@ class Connection:
         """Send `body` until `parse` accepts the reply."""
         attempt = 0
         while True:
-            delay = min(FIRST_DELAY * 2 ** min(attempt, 10), _LONGEST_DELAY) * random.uniform(0.7, 1)
+            delay = min(FIRST_DELAY * 2 ** min(attempt, 10), _LONGEST_DELAY) * random.uniform(
+                0.7, 1
+            )
             retries = self._retries
             self._meter.add(requests=1)  # Before sending, so that a killed run has counted it.
             try:

@@ -49,7 +49,9 @@ class Meter:
                 with self._path.open("a") as file:
                     file.write(json.dumps(line) + "\n")
             except OSError as error:
-                raise CleanScoreError(f"{self._path}: cannot be written: {error.strerror}") from None
+                raise CleanScoreError(
+                    f"{self._path}: cannot be written: {error.strerror}"
+                ) from None
 
 
 def read_usage(ledger: Path) -> dict[str, Usage]:

@@ -45,7 +45,7 @@ class VllmSettings(Section):
     tensor_parallel: PositiveInt = 1
     quantization: str | None = None
     args: tuple[str, ...] = ()
-    start_timeout: float = Field(default=1800, gt=0)
+    start_timeout: float = Field(default=1800.0, gt=0, allow_inf_nan=False)
 
     @field_validator("command", "args", mode="before")
     @classmethod
@@ -90,7 +90,7 @@ class ModelSpec(Section):
     """Requests in flight: by default 8 for an endpoint and 256 for vLLM."""
     token_budget: PositiveInt | None = None
     """Prompt and completion tokens that one attempt at one stage may spend."""
-    timeout: float = Field(default=300, gt=0, allow_inf_nan=False)
+    timeout: float = Field(default=300.0, gt=0, allow_inf_nan=False)
     retries: NonNegativeInt = 8
     extra_body: dict[str, JsonValue] = Field(default={})
 
@@ -119,7 +119,9 @@ class ModelSpec(Section):
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
         if "@" in parts.netloc or parts.query or parts.fragment:
-            raise ValueError("the address is stored, so it takes no login or query: use api_key_env")
+            raise ValueError(
+                "the address is stored, so it takes no login or query: use api_key_env"
+            )
         return url.rstrip("/").removesuffix("/chat/completions")
 
     @field_validator("api_key_env")
