@@ -1,11 +1,14 @@
 """The audit file's top level."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from pydantic import Field, field_validator
 
 from cleanscore.spec.base import Name, Section
 from cleanscore.spec.benchmark import BenchmarkSpec
+from cleanscore.spec.dask import DaskSpec
+from cleanscore.spec.judge import JudgeField
 from cleanscore.spec.model import ModelSpec
 from cleanscore.spec.protocol import Protocol
 
@@ -17,6 +20,9 @@ class AuditSpec(Section):
     benchmarks: list[BenchmarkSpec] = Field(min_length=1)
     models: list[ModelSpec] = Field(min_length=1)
     protocol: Protocol = Protocol()
+    judge: JudgeField | None = None
+    """Grades the free text that no parser settles."""
+    dask: DaskSpec | None = None
 
     @field_validator("benchmarks", "models")
     @classmethod
@@ -27,3 +33,19 @@ class AuditSpec(Section):
         if count > 1:
             raise ValueError(f"the name {name!r} is used {count} times")
         return sections
+
+    def every_model(self) -> list[ModelSpec]:
+        """Each model that the file names anywhere, once: audited models, writers and judges."""
+        found = list(_models_in(self))
+        return [model for index, model in enumerate(found) if model not in found[:index]]
+
+
+def _models_in(value: object) -> Iterator[ModelSpec]:
+    if isinstance(value, ModelSpec):
+        yield value
+    elif isinstance(value, Section):
+        for _, field in value:
+            yield from _models_in(field)
+    elif isinstance(value, list | tuple | dict):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _models_in(member)
