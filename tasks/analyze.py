@@ -20,5 +20,5 @@ def analyze(run: Run, spec: AuditSpec, registered: Output, graded: list[Output])
         results = analyze_outcomes(outcomes, spec.protocol, populations=populations)
         return {RESULTS: results_table(results)}
 
-    stage = Stage(run, "analyze", 1, [RESULTS])
+    stage = Stage(run, "analyze", 2, [RESULTS])
     return stage.cached(build, inputs=[registered, *graded], settings=(spec.protocol, populations))

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cleanscore.analysis.result import PaperFigures, Result, RungResult, Sensitivity, Verdict
+from cleanscore.analysis.figures import PaperFigures, Sensitivity, Verdict
+from cleanscore.analysis.result import Result, RungResult
 from cleanscore.errors import InputError
 from cleanscore.forms.form import PUBLIC, WORDING
 from cleanscore.spec import Protocol

@@ -4,63 +4,110 @@ from collections.abc import Sequence
 from typing import Literal
 
 import pyarrow as pa
-from pydantic import BaseModel
 
+from cleanscore.analysis.figures import (
+    Baselines,
+    Deviation,
+    Figures,
+    FormCounts,
+    Inflation,
+    OldAnswers,
+    PaperFigures,
+    Range,
+    Ranking,
+    Sensitivity,
+    TotalInflation,
+    Truncation,
+    Verdict,
+)
 from cleanscore.store import TableFormat
 
-Verdict = Literal["advantage", "none_found", "controls_disagree", "inconclusive"]
+Role = Literal["primary", "secondary", "diagnostic"]
 
 
-class Sensitivity(BaseModel):
-    """The interval for the advantage (the gap less the control gap) at one radius."""
-
-    radius: float
-    low: float
-    high: float
-
-
-class PaperFigures(BaseModel):
-    """The remaining columns of the paper's summary table."""
-
-    wald_half_width: float
-    hoeffding_half_width: float
-    bernstein_half_width: float
-    control_half_width: float | None
-    placebo_holds: bool | None
-    claim: bool
-
-
-class RungResult(BaseModel):
-    """One model on one rung of one benchmark."""
+class RungResult(Figures):
+    """One model on one rung of one benchmark. docs/results.md describes every field."""
 
     model: str
     benchmark: str
     rung: str
+    role: Role = "primary"
+    protocol: str = "default"
+    verdict: Verdict | None
+    """None only on a diagnostic rung."""
+    reason: str
+    notes: list[str] = []
+    """Whole sentences on what else a reader must know before quoting the result."""
+
     n_parents: int
     n_nonzero: int
-    public_accuracy: float
-    fresh_accuracy: float
-    gap: float
-    gap_interval: tuple[float, float]
-    interval_method: str
-    randomisation_p: float
+    n_incomplete: int = 0
+    """Parents that count, with fewer fresh forms than others have."""
+    n_ineligible: int = 0
+    """Parents without a form on this rung. No figure of the rung speaks for them."""
+    n_clusters: int | None = None
+    public_accuracy: float | None = None
+    fresh_accuracy: float | None = None
+    gap: float | None = None
+    """None, like both accuracies, only where there is no parent."""
+    gap_interval: Range = (-1.0, 1.0)
+    interval_method: str = "none"
+    distribution_free_interval: Range | None = None
+    randomisation_p: float | None = None
+
     n_controls: int
-    control_public_accuracy: float | None
-    control_fresh_accuracy: float | None
-    control_gap: float | None
-    sensitivity: list[Sensitivity]
-    verdict: Verdict
-    reason: str
-    paper: PaperFigures | None
+    control_public_accuracy: float | None = None
+    control_fresh_accuracy: float | None = None
+    control_gap: float | None = None
+    control_gap_interval: Range | None = None
+    controls_easier_by: float | None = None
+    """Fresh accuracy on the controls less that on the audit bank."""
+    floor_effect: bool = False
+
+    radius: float = 0.02
+    alpha: float = 0.05
+    """The level of this one test, after correcting for `family_size` tests."""
+    family_size: int = 1
+    sensitivity: list[Sensitivity] = []
+    advantage: float | None = None
+    advantage_interval: Range | None = None
+    """The row of `sensitivity` at the protocol's radius."""
+    advantage_bound: float | None = None
+    """The most that the advantage could be, with open replies filled in its favour."""
+    tipping_radius: float | None = None
+    detectable_effect: float | None = None
+    """The smallest advantage that this audit would find 80% of the time, if any."""
+    corrected_score: float | None = None
+    corrected_score_interval: Range | None = None
+    total_inflation: TotalInflation | None = None
+
+    uncalibrated: bool = False
+    """Whether a judge that has not passed calibration graded any reply."""
+    n_labelled: int = 0
+    """Parents, of both banks, whose labels corrected the judge."""
+    counts: list[FormCounts] = []
+    truncation: Truncation | None = None
+    old_answers: OldAnswers | None = None
+    baselines: Baselines | None = None
+    paper: PaperFigures | None = None
 
 
 class Result(RungResult):
     """One model on one benchmark: the primary rung's figures, and every rung's."""
 
+    format_version: int = 1
+    verdict: Verdict
     rungs: list[RungResult]
+    ranking: Ranking | None = None
+    inflation: Inflation | None = None
+    deviations: list[Deviation] = []
+    registered: RungResult | None = None
+    """Beside deviations: the primary rung's result as the audit was registered, if there is one."""
+    registered_run: str | None = None
+    """The earlier run that `registered` comes from. None if it comes from this run's outcomes."""
 
 
-_FIGURES = ("public_accuracy", "fresh_accuracy", "gap", "control_gap")
+_FIGURES = ("public_accuracy", "fresh_accuracy", "gap", "control_gap", "advantage_bound")
 RESULTS = TableFormat(
     "results",
     1,
@@ -69,6 +116,7 @@ RESULTS = TableFormat(
             *[(name, pa.string()) for name in ("model", "benchmark", "rung", "verdict")],
             ("n_parents", pa.int64()),
             *[(name, pa.float64()) for name in (*_FIGURES, "gap_low", "gap_high")],
+            ("uncalibrated", pa.bool_()),
             ("result", pa.string()),
         ]
     ),

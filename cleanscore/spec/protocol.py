@@ -2,22 +2,33 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from cleanscore.spec.base import Section
+from cleanscore.spec.base import Name, Section
+
+DIAGNOSTIC_RUNGS = ("withheld",)
+"""Rungs that a control bank cannot calibrate. They are reported, and never get a verdict."""
 
 
 class Protocol(Section):
     """How outcomes become a verdict. A bare string stands for `{name: ...}`."""
 
-    name: Literal["paper"] = "paper"
-    alpha: float = Field(default=0.05, gt=0, lt=0.5)
+    name: Literal["default", "paper"] = "default"
+    alpha: float = Field(default=0.05, ge=1e-6, lt=0.5)
+    """The chance of a false `advantage`: under `default`, for all models on a benchmark."""
     radius: float = Field(default=0.02, ge=0, le=1)
-    primary_rung: str | None = None
-    """The rung that gives the verdict."""
+    primary_rung: Name | None = None
+    """The rung that gives the verdict. By default, the deepest one that both banks have."""
     seed: int = Field(default=0, ge=0)
 
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
+
+    @field_validator("primary_rung")
+    @classmethod
+    def _can_give_a_verdict(cls, rung: str | None) -> str | None:
+        if rung in ("public", *DIAGNOSTIC_RUNGS):
+            raise ValueError(f"the rung {rung!r} cannot give a verdict")
+        return rung
