@@ -1,11 +1,12 @@
 """The form, and the table that holds forms."""
 
+import random
 from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
 
-from cleanscore.store import TableFormat
+from cleanscore.store import TableFormat, fingerprint
 
 Bank = Literal["audit", "control"]
 Kind = Literal["number", "choice", "symbolic", "text"]
@@ -13,7 +14,14 @@ Kind = Literal["number", "choice", "symbolic", "text"]
 PUBLIC = "public"
 """Both the name and the rung of a parent's published form."""
 WORDING = "wording"
+OPTIONS = "options"
+NUMBERS = "numbers"
+WITHHELD = "withheld"
 LETTERS = "ABCDEFGHIJ"
+
+
+class IneligibleError(Exception):
+    """A rung does not apply to a parent. The message says why, and quotes no form."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,3 +71,13 @@ def key_of(form: Form) -> dict[str, str]:
 def forms_in(table: pa.Table) -> list[Form]:
     """The rows of a table of forms."""
     return [Form(**{**row, "options": tuple(row["options"])}) for row in table.to_pylist()]
+
+
+def fresh_name(slot: int) -> str:
+    """The name of a parent's fresh form in this slot, counted from zero."""
+    return f"fresh_{slot + 1}"
+
+
+def rng_for(parent: Form, purpose: str, seed: int) -> random.Random:
+    """A generator for one parent, so that its forms do not depend on the rest of the sample."""
+    return random.Random(fingerprint(seed, purpose, parent.bank, parent.parent_id))
