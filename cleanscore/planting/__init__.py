@@ -1,1 +1,1 @@
-"""Planted leaks: training on known parents, to measure what an audit sees."""
+"""Planted leaks: training a model on known parents, to measure what an audit sees."""
