@@ -8,14 +8,17 @@ import pyarrow as pa
 from cleanscore.engines import Asker, Model, Request, check_runnable
 from cleanscore.engines.contract import REPLY_COLUMNS
 from cleanscore.errors import CleanScoreError, InputError
-from cleanscore.forms.form import FORM_KEY, LETTERS, Form, key_of
+from cleanscore.forms.form import FORM_KEY, FORMS, LETTERS, Form, forms_in, key_of
+from cleanscore.pinning import asker_in
 from cleanscore.spec import AuditSpec, BenchmarkSpec, ModelSpec, Protocol
 from cleanscore.spec.templates import render
 from cleanscore.store import TableFormat
+from cleanscore.store.runs import Output, Run
 
 REPLIES = TableFormat("replies", 1, pa.schema([("model", pa.string()), *FORM_KEY, *REPLY_COLUMNS]))
 
 _NAMED = 5
+_ALL = slice(None)
 
 PROMPTS = {
     "likelihood": "{{ question }}",
@@ -97,3 +100,19 @@ def ask_forms(
     return REPLIES.table(
         {"model": model.spec.name, **key_of(form), **asdict(reply)} for form, reply in answered
     )
+
+
+def ask_banks(
+    run: Run,
+    spec: AuditSpec,
+    model: ModelSpec,
+    banks: Sequence[Output],
+    *,
+    refresh: bool,
+    part: slice = _ALL,
+) -> pa.Table:
+    """One model's replies to the forms of a run's banks, or to a `part` of them."""
+    forms = [form for bank in banks for form in forms_in(run.read(bank, FORMS))]
+    benchmarks = {benchmark.name: benchmark for benchmark in spec.benchmarks}
+    with asker_in(run, model, refresh=refresh) as asker:
+        return ask_forms(asker, forms[part], benchmarks, spec.protocol)

@@ -55,6 +55,12 @@ class Reply:
         return cls(**cells)
 
 
+def does_not_fit(tokens: int, context_length: int) -> Reply:
+    """The reply to a prompt that leaves no room for one. A prompt is never shortened."""
+    cause = f"the prompt does not fit: it needs {tokens} tokens of a context of {context_length}"
+    return Reply(finish_reason="failed", error=cause)
+
+
 REPLY_COLUMNS = [
     ("finish_reason", pa.string()),
     ("text", pa.string()),

@@ -29,6 +29,15 @@ def revision_of(name: str, revision: str | None, marker: str) -> str:
     return fingerprint({path.name: _remembered_digest(path) for path in files})
 
 
+def adapter_folder(name: str, revision: str | None) -> str:
+    """The folder of a LoRA adapter, downloaded at its pinned revision if it is on the hub."""
+    from huggingface_hub import snapshot_download
+
+    if Path(name).is_dir():
+        return name
+    return str(snapshot_download(name, revision=revision, allow_patterns=["adapter_*"]))
+
+
 def _remembered_digest(path: Path) -> str:
     """A file's digest. Weights take minutes to read, so theirs is kept until they are touched."""
     stat = path.stat()

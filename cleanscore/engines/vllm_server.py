@@ -1,0 +1,125 @@
+"""One vLLM server for one model: on loopback, with a throwaway key, and unable to outlive us."""
+
+import logging
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+
+from cleanscore.engines.host import vllm_command
+from cleanscore.engines.resolution import Model
+from cleanscore.engines.revisions import adapter_folder
+from cleanscore.errors import CleanScoreError
+from cleanscore.progress import raise_if_stopping, stopping
+from cleanscore.store.files import slug
+from cleanscore.tether import free_port, tethered
+
+logger = logging.getLogger(__name__)
+
+# vLLM's defaults report usage, and find this machine's address by way of an outside one.
+_STAY_LOCAL = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "DO_NOT_TRACK": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "VLLM_LOOPBACK_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+}
+_ERROR = re.compile(r"\b(?:\w*(?:Error|Exception)|error): \S.*")
+_ECHO = re.compile(r"See (root cause|stack trace)|initialization failed|EngineDeadError")
+
+
+@dataclass(frozen=True)
+class Server:
+    """A started server: its address, and the name under which it serves the model."""
+
+    url: str
+    key: str = field(repr=False)
+    model: str
+    log: Path
+    process: "subprocess.Popen[bytes]"
+
+    def raise_if_stopped(self) -> None:
+        """Raise with the cause from the log, if the server has ended."""
+        if (code := self.process.poll()) is not None:
+            text = self.log.read_text(errors="replace").replace(self.key, "[key]")
+            raise CleanScoreError(f"vLLM stopped (exit {code}): {cause_in(text)}; see {self.log}")
+
+
+@contextmanager
+def running_server(model: Model, logs: Path) -> Iterator[Server]:
+    """Start the server, wait until it is ready, and stop it after the block."""
+    port, key = free_port(), secrets.token_hex(16)
+    log = logs / f"vllm-{slug(model.spec.name)}-{time.strftime('%Y%m%d-%H%M%S')}-{port}.log"
+    command = command_line(model, port)
+    # vLLM runs tools of its own environment, which nobody has activated.
+    tools = Path(shutil.which(command[0]) or command[0]).absolute().parent
+    path = f"{tools}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    logger.info("starting vLLM; its log is %s", log)
+    # The key goes by environment, since any user can read a command line.
+    env = {**_STAY_LOCAL, "VLLM_API_KEY": key, "PATH": path}
+    with tethered(command, env=env, log=log) as process:
+        name = "adapter" if model.spec.lora else "base"
+        server = Server(f"http://127.0.0.1:{port}", key, name, log, process)
+        _wait_until_ready(server, model.spec.vllm.start_timeout)
+        yield server
+
+
+def command_line(model: Model, port: int) -> list[str]:
+    """The server's whole command."""
+    spec, command = model.spec, vllm_command(model.spec)
+    revision = None if Path(spec.model).is_dir() else model.revision
+    flags = {
+        "--host": "127.0.0.1",
+        "--port": port,
+        "--served-model-name": "base",
+        "--generation-config": "vllm",
+        "--revision": revision,
+        "--tokenizer-revision": revision,
+        "--dtype": model.dtype,
+        "--max-model-len": spec.context_length,
+        "--tensor-parallel-size": spec.vllm.tensor_parallel,
+        "--quantization": spec.vllm.quantization,
+    }
+    # `vllm serve` takes the model as an argument, and the server's Python module as a flag.
+    command += [spec.model] if "serve" in command else ["--model", spec.model]
+    command += [part for flag, value in flags.items() if value for part in (flag, str(value))]
+    if spec.lora:
+        adapter = adapter_folder(spec.lora, model.lora_revision)
+        command += ["--lora-modules", f"adapter={adapter}", "--enable-lora"]
+    return [*command, *spec.vllm.args]
+
+
+def cause_in(log: str) -> str:
+    """The line of a log that says why vLLM stopped: the last error that is no mere echo."""
+    lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", log).splitlines()]
+    errors = [
+        f"{found[0]} {following}" if "validation error" in line else found[0]
+        for line, following in zip(lines, [*lines[1:], ""], strict=False)
+        if (found := _ERROR.search(line)) and "WARNING" not in line
+    ]
+    causes = [error for error in errors if not _ECHO.search(error)] or errors
+    return (causes or [line for line in lines if line] or ["its log is empty"])[-1][:600]
+
+
+def _wait_until_ready(server: Server, timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    headers = {"Authorization": f"Bearer {server.key}"}
+    with httpx.Client(base_url=server.url, headers=headers, trust_env=False) as client:
+        while time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if client.get("/v1/models", timeout=2).is_success:
+                    return
+            server.raise_if_stopped()
+            stopping.wait(0.25)
+            raise_if_stopping()
+    raise CleanScoreError(
+        f"vLLM was not ready after {timeout:g} s (vllm.start_timeout); see {server.log}"
+    )
