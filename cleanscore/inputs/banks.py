@@ -1,38 +1,44 @@
 """Banks of ready forms."""
 
+import json
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import cast, get_args
+from string import ascii_lowercase
+from typing import Any, cast, get_args
 
-from cleanscore.errors import suggest
-from cleanscore.forms.form import LETTERS, PUBLIC, WORDING, Bank, Form, Kind
+from cleanscore.errors import InputError
+from cleanscore.forms.form import LETTERS, PUBLIC, Bank, Form, Kind
+from cleanscore.inputs.cells import decimal_marks, plain_number, shown
+from cleanscore.inputs.form_keys import form_names, one_of, stated_rungs
 from cleanscore.inputs.table import Table, read_table
+from cleanscore.spreadsheets import write_spreadsheet
+from cleanscore.store.files import atomic_write
 
-_PUBLIC_NAMES = {PUBLIC, "original_public", "public_like"}
-_FRESH_NAME = re.compile(r"fresh(?:_variant)?_(\d+)")
-_NUMBER = re.compile(r"-?[\d,]*\.?\d+")
+GOLD_NAMES = ("gold", "answer", "answerkey")
+_EXPECTED = ("parent_id", "form", "form_type", "question", "prompt", *GOLD_NAMES)
+_LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
+_FRACTION = re.compile(r"-?\d+/0*[1-9]\d*", re.ASCII)
+_UNIT_SIGNS = "$€£¥% \xa0"
 
 
 def read_bank(path: Path, *, benchmark: str, bank: Bank) -> list[Form]:
     """Read a bank with one row per form, in which every parent has its public form."""
-    table = read_table(path)
-    names = form_names(table)
-    rungs = table.optional_texts("rung")
-    parent_ids = table.texts("parent_id")
-    questions = table.texts("question", "prompt")
-    golds = table.texts("gold", "answer", "answerkey")
-    options = _options(table)
-    kinds, solutions, authors, clusters = (
-        table.optional_texts(name) for name in ("kind", "solution", "author", "cluster")
-    )
+    table = read_table(path, expect=_EXPECTED)
+    parent_ids, names = table.ids("parent_id"), form_names(table)
+    rungs, questions = stated_rungs(table, names), table.texts("question", "prompt")
+    options = options_in(table)
+    kinds, golds = kinds_and_golds(table, options)
+    solutions, authors, clusters = map(table.optional_texts, ("solution", "author", "cluster"))
     forms = [
         Form(
             benchmark=benchmark,
             bank=bank,
             parent_id=parent_ids[row],
-            rung=PUBLIC if names[row] == PUBLIC else rungs[row] or WORDING,
+            rung=rungs[row],
             form=names[row],
-            kind=_kind(table, row, kinds[row], golds[row], options[row]),
+            kind=kinds[row],
             question=questions[row],
             options=options[row],
             gold=golds[row],
@@ -42,46 +48,102 @@ def read_bank(path: Path, *, benchmark: str, bank: Bank) -> list[Form]:
         )
         for row in range(len(table))
     ]
-    _check_parents(table, forms)
-    return forms
+    return _each_once(table, forms)
 
 
-def form_names(table: Table) -> list[str]:
-    """The `form` column as `public`, `fresh_1`, ..., accepting the paper's names too."""
-    names = []
-    for row, name in enumerate(table.texts("form", "form_type")):
-        if name in _PUBLIC_NAMES:
-            names.append(PUBLIC)
-        elif fresh := _FRESH_NAME.fullmatch(name):
-            names.append(f"fresh_{fresh[1]}")
-        else:
-            raise table.error(row, f"unknown form {name!r}; expected public, fresh_1, fresh_2, ...")
-    return names
+def write_bank(path: Path, forms: Sequence[Form]) -> None:
+    """Write forms as CSV, xlsx or JSON Lines, in the columns that `read_bank` reads."""
+    letters = ascii_lowercase[: max((len(form.options) for form in forms), default=0)]
+    extras = [n for n in ("solution", "author", "cluster") if any(getattr(f, n) for f in forms)]
+    rows: list[dict[str, Any]] = [
+        {name: getattr(form, name) for name in ("parent_id", "rung", "form", "kind", "question")}
+        | {f"option_{x}": (*form.options, *[None] * 26)[i] for i, x in enumerate(letters)}
+        | {name: getattr(form, name) for name in ("gold", *extras)}
+        for form in forms
+    ]
+    if path.suffix.lower() == ".jsonl":
+        atomic_write(path, "".join(json.dumps(row) + "\n" for row in rows).encode())
+    elif path.suffix.lower() in (".csv", ".xlsx"):
+        write_spreadsheet(path, {"forms": rows})
+    else:
+        raise InputError(f"{path}: the name must end in .csv, .xlsx or .jsonl")
 
 
-def _options(table: Table) -> list[tuple[str, ...]]:
-    if table.find("options"):
-        return [tuple(map(str, cell or ())) for cell in table.values("options")]
-    columns = [table.optional_texts(f"option_{x}", f"opt{x}") for x in LETTERS.lower()]
-    return [tuple(filter(None, cells)) for cells in zip(*columns, strict=True)]
+def options_in(table: Table) -> list[tuple[str, ...]]:
+    """Each row's options, from a column of lists or from one column per option."""
+    if table.find("options", "choices"):
+        rows: Sequence[Sequence[str | None]] = table.lists("options", "choices")
+    else:
+        lettered = table.find("a") and table.find("b")
+        names = [(f"option_{x}", f"opt_{x}", f"choice_{x}") for x in ascii_lowercase]
+        if lettered and not table.find(*names[0]):
+            names = [(x,) for x in ascii_lowercase[: len(LETTERS) + 1]]
+        rows = list(zip(*(table.optional_texts(*name) for name in names), strict=True))
+    options = [tuple(filter(None, cells)) for cells in rows]
+    for row, texts in enumerate(options):
+        if not 2 <= len(texts) <= len(LETTERS) and texts:
+            raise table.error(row, f"expected 2 to {len(LETTERS)} options, not {len(texts)}")
+        if None in (cells := rows[row][: len(texts)]):
+            raise table.error(row, f"option {LETTERS[cells.index(None)]} is empty")
+    return options
 
 
-def _kind(table: Table, row: int, kind: str | None, gold: str, options: tuple[str, ...]) -> Kind:
-    if options and gold not in list(LETTERS[: len(options)]):
-        raise table.error(row, f"the gold answer {gold!r} is not the letter of an option")
-    if kind is None:
-        return "choice" if options else "number" if _NUMBER.fullmatch(gold) else "text"
-    if kind not in get_args(Kind):
-        raise table.error(row, f"unknown kind {kind!r}; {suggest(kind, get_args(Kind))}")
-    return cast(Kind, kind)
+def kinds_and_golds(table: Table, options: Sequence[Sequence[str]]) -> tuple[list[Kind], list[str]]:
+    """Each row's kind, stated or evident, and its gold answer: a letter, a plain number or text."""
+    golds, cells = table.texts(*GOLD_NAMES), table.values(table.require(*GOLD_NAMES))
+    stated, mark = table.convert(one_of(get_args(Kind)), "kind"), table.decimal_mark(*GOLD_NAMES)
+    kinds = []
+    for row, gold in enumerate(golds):
+        digits = gold.strip(_UNIT_SIGNS)
+        is_number = decimal_marks(digits) or _FRACTION.fullmatch(digits)
+        kind = stated[row] or ("choice" if options[row] else "number" if is_number else "text")
+        try:
+            if kind == "choice":
+                golds[row] = gold_letter(gold, options[row])
+            elif kind == "number" and _FRACTION.fullmatch(digits):
+                golds[row] = digits
+            elif kind == "number":
+                golds[row] = plain_number(digits, mark if isinstance(cells[row], str) else ".")
+        except ValueError as error:
+            raise table.error(row, f"the gold answer is {shown(gold)}; {error}") from None
+        kinds.append(cast(Kind, kind))
+    if not any(stated) and not any(options) and all(g in list(LETTERS[:5]) for g in golds):
+        raise InputError(
+            f"{table.path}: the gold answers are letters, but there are no options; "
+            "expected a column 'options', or 'option_a', 'option_b', ..."
+        )
+    return kinds, golds
 
 
-def _check_parents(table: Table, forms: list[Form]) -> None:
+def gold_letter(gold: str, options: Sequence[str]) -> str:
+    """The letter of the option that `gold` gives by its letter or its text."""
+    if not options:
+        raise ValueError("a choice needs options")
+    letters = LETTERS[: len(options)]
+    if gold in list(letters):
+        return gold
+    if gold.isdecimal() and len(gold) < 3 and int(gold) <= len(options):
+        raise ValueError("it may count the options from 0 or from 1; give the option's letter")
+    if options.count(gold) == 1:
+        return letters[options.index(gold)]
+    if (letter := _LETTER.fullmatch(gold)) and letter[1].upper() in letters:
+        return letter[1].upper()
+    raise ValueError(f"expected the letter of an option, A to {letters[-1]}")
+
+
+def _each_once(table: Table, forms: Sequence[Form]) -> list[Form]:
+    """The forms, with a public one that is repeated for each rung kept once."""
     seen = set()
+    kept: dict[tuple[str, str, str], Form] = {}
     for row, form in enumerate(forms):
         if (key := (form.parent_id, form.rung, form.form)) in seen:
             raise table.error(row, f"parent {form.parent_id!r} has the form {form.form!r} twice")
         seen.add(key)
+        if form.form == PUBLIC:
+            form, key = replace(form, rung=PUBLIC), (form.parent_id, PUBLIC, PUBLIC)
+        if kept.setdefault(key, form) != form:
+            raise table.error(row, f"parent {form.parent_id!r} has two different public forms")
     for row, form in enumerate(forms):
-        if (form.parent_id, PUBLIC, PUBLIC) not in seen:
+        if (form.parent_id, PUBLIC, PUBLIC) not in kept:
             raise table.error(row, f"parent {form.parent_id!r} has no public form")
+    return list(kept.values())

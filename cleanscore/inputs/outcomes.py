@@ -1,54 +1,146 @@
 """Outcomes that were obtained anywhere."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
 import pyarrow as pa
 
-from cleanscore.errors import suggest
-from cleanscore.forms.form import PUBLIC, WORDING, Bank
-from cleanscore.grading.outcome import OUTCOMES, Status
-from cleanscore.inputs.banks import form_names
+from cleanscore.forms.form import PUBLIC, Bank
+from cleanscore.grading.outcome import OUTCOMES, Grader, Status
+from cleanscore.inputs.form_keys import form_names, one_of, stated_rungs
+from cleanscore.inputs.limits import MAX_FORMS
 from cleanscore.inputs.table import Table, read_table
+
+_PARENT = ("model", "benchmark", "bank", "parent_id")
+EXPECTED = (*_PARENT, "form", "correct", "status")
+_STATUS_BY_CORRECT = {True: "correct", False: "wrong", None: "unresolved"}
+
+
+@dataclass(slots=True)
+class _Parent:
+    """What the files have said so far about one model on one parent."""
+
+    table: Table
+    first_row: int
+    forms: int = 0
+    """A bit for each rung and form: a set per parent would not fit a million rows."""
+    public: tuple[Any, ...] | None = None
+
+
+@dataclass
+class _Seen:
+    parents: dict[tuple[str, ...], _Parent] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    bits: dict[tuple[str, str], int] = field(default_factory=dict)
 
 
 def read_outcomes(paths: Sequence[Path]) -> pa.Table:
     """Read files with one row per model and form into one table of `OUTCOMES`."""
-    seen: set[tuple[str, ...]] = set()
-    return pa.concat_tables(_outcomes(read_table(path), seen) for path in paths)
+    seen = _Seen()
+    outcomes = [_outcomes(read_table(path, expect=EXPECTED), seen) for path in paths]
+    return _joined(outcomes, seen)
 
 
-def _outcomes(table: Table, seen: set[tuple[str, ...]]) -> pa.Table:
-    table.require("correct")
-    forms = form_names(table)
-    columns: dict[str, list[Any]] = {
-        **{name: table.texts(name) for name in ("model", "benchmark", "bank", "parent_id")},
-        "rung": [
-            PUBLIC if form == PUBLIC else rung or WORDING
-            for form, rung in zip(forms, table.optional_texts("rung"), strict=True)
-        ],
-        "form": forms,
-    }
-    for row, key in enumerate(zip(*columns.values(), strict=True)):
-        model, _, bank, parent_id, _, form = key
-        if bank not in get_args(Bank):
-            raise table.error(row, f"unknown bank {bank!r}; {suggest(bank, get_args(Bank))}")
-        if key in seen:
-            raise table.error(row, f"{model} has the form {form!r} of parent {parent_id!r} twice")
-        seen.add(key)
-    columns |= {name: table.booleans(name) for name in ("correct", "truncated", "label")}
-    columns |= {name: table.optional_texts(name) for name in ("status", "grader", "cluster")}
+def outcomes_in(table: Table) -> pa.Table:
+    """As `read_outcomes`, for one table that is already in memory."""
+    seen = _Seen()
+    return _joined([_outcomes(table, seen)], seen)
+
+
+def _joined(outcomes: Sequence[pa.Table], seen: _Seen) -> pa.Table:
+    for (model, *_, parent_id), parent in seen.parents.items():
+        if parent.public is None:
+            cause = f"parent {parent_id!r} has no public form for the model {model!r}"
+            raise parent.table.error(parent.first_row, cause)
+    return pa.concat_tables(outcomes) if outcomes else OUTCOMES.table([])
+
+
+def _outcomes(table: Table, seen: _Seen) -> pa.Table:
+    table.require("correct", "status")
+    columns: dict[str, list[Any]] = {name: table.ids(name) for name in _PARENT}
+    columns["bank"] = table.convert(one_of(get_args(Bank)), "bank")
+    columns["form"] = form_names(table)
+    columns["rung"] = stated_rungs(table, columns["form"])
+    columns["status"] = table.convert(one_of(get_args(Status)), "status")
+    columns["grader"] = table.convert(one_of(get_args(Grader)), "grader")
+    columns |= {n: table.booleans(n) for n in ("correct", "truncated", "label", "old_answer")}
+    columns |= {name: table.optional_texts(name) for name in ("answer", "cluster")}
+    columns |= {name: _counts(table, name) for name in ("prompt_tokens", "completion_tokens")}
     columns["confidence"] = table.numbers("confidence")
-    for row, status in enumerate(columns["status"]):
-        if status is not None and status not in get_args(Status):
-            raise table.error(
-                row, f"unknown status {status!r}; {suggest(status, get_args(Status))}"
-            )
-        if status == "truncated" or columns["truncated"][row]:
-            columns["status"][row], columns["truncated"][row] = "truncated", True
-        elif status is None:
-            by_correct = {True: "correct", False: "wrong", None: "unresolved"}
-            columns["status"][row] = by_correct[columns["correct"][row]]
-    absent = [None] * len(table)
-    return pa.table({n: columns.get(n, absent) for n in OUTCOMES.schema.names}, OUTCOMES.schema)
+    for name in ("model", "benchmark"):
+        _check_spelling(table, name, columns[name], seen)
+    _settle_grades(table, columns["status"], columns["correct"], columns["truncated"])
+    is_new = _record(replace(table, columns={}), columns, seen)
+    outcomes = pa.table({name: columns[name] for name in OUTCOMES.schema.names}, OUTCOMES.schema)
+    return outcomes if all(is_new) else outcomes.filter(is_new)
+
+
+def _counts(table: Table, name: str) -> list[int | None]:
+    numbers = table.numbers(name)
+    for row, number in enumerate(numbers):
+        if number is not None and not (number.is_integer() and 0 <= number < 2**53):
+            raise table.error(row, f"{name!r} is {number}; expected a count")
+    return [None if number is None else int(number) for number in numbers]
+
+
+def _check_spelling(table: Table, column: str, names: list[str], seen: _Seen) -> None:
+    """A name typed in two ways would split one audit into two smaller ones."""
+    for name in dict.fromkeys(names):
+        first = seen.spellings.setdefault(f"{column} {' '.join(name.casefold().split())}", name)
+        if first != name:
+            raise table.error(names.index(name), f"the {column} {first!r} is also spelt {name!r}")
+
+
+def _settle_grades(
+    table: Table, statuses: list[Any], corrects: list[Any], truncations: list[Any]
+) -> None:
+    """Complete each of the three columns from the others."""
+    for row, cells in enumerate(zip(statuses, corrects, truncations, strict=True)):
+        try:
+            statuses[row], corrects[row], truncations[row] = _settled(*cells)
+        except ValueError as error:
+            raise table.error(row, f"the status is {statuses[row]!r}, but {error}") from None
+
+
+def _settled(
+    status: str | None, correct: bool | None, truncated: bool | None
+) -> tuple[str, bool | None, bool | None]:
+    if status == "truncated" and truncated is False:
+        raise ValueError("'truncated' is false")
+    if status not in (None, "truncated") and correct not in (None, status == "correct"):
+        raise ValueError(f"'correct' is {str(correct).lower()}")
+    if status in ("failed", "unresolved"):
+        # A 0 beside these says only that no credit was given. Nobody knows that it was wrong.
+        return status, None, truncated
+    if status == "truncated" or truncated:
+        return "truncated", bool(correct) or status == "correct", True
+    if status is None:
+        return _STATUS_BY_CORRECT[correct], correct, truncated
+    return status, status == "correct", truncated
+
+
+def _record(table: Table, columns: dict[str, list[Any]], seen: _Seen) -> list[bool]:
+    """Note each row with its parent. False for a public row that another rung already gave."""
+    keys = zip(*(columns[name] for name in _PARENT), strict=True)
+    grades = zip(*(columns[name] for name in ("status", "correct", "label")), strict=True)
+    forms = zip(columns["rung"], columns["form"], strict=True)
+    is_new = [True] * len(table)
+    for row, (key, form, grade) in enumerate(zip(keys, forms, grades, strict=True)):
+        if (parent := seen.parents.get(key)) is None:
+            parent = seen.parents[key] = _Parent(table, row)
+        bit = seen.bits.setdefault(form, len(seen.bits))
+        if bit >= MAX_FORMS:
+            raise table.error(row, f"more than the limit of {MAX_FORMS:,} names of rung and form")
+        if parent.forms >> bit & 1:
+            cause = f"parent {key[-1]!r} has the form {form[1]!r} twice for the model {key[0]!r}"
+            raise table.error(row, cause)
+        parent.forms |= 1 << bit
+        if form[1] == PUBLIC:
+            if parent.public not in (None, grade):
+                cause = f"the public rows of parent {key[-1]!r} disagree for the model {key[0]!r}"
+                raise table.error(row, cause)
+            is_new[row], columns["rung"][row] = parent.public is None, PUBLIC
+            parent.public = grade
+    return is_new
