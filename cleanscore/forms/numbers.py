@@ -60,7 +60,11 @@ def _changes(trace: Trace, question: str, rng: random.Random) -> Iterator[Change
         tried = set()
         for _ in range(_TRIES if movable else 0):
             chosen = rng.sample(movable, rng.randint(1, min(_MOST_CHANGED, len(movable))))
-            change = {old: rng.choice(choices[old]) for old in chosen}
+            # Weighted so that numbers shrink as often as they grow.
+            change = {
+                old: rng.choices(choices[old], [1 / float(new) for new in choices[old]])[0]
+                for old in chosen
+            }
             if (key := frozenset(change.items())) not in tried:
                 tried.add(key)
                 if _keeps_order(trace.mentions, question, change):

@@ -1,0 +1,75 @@
+"""Where bare questions come from: a file, a dataset's folder, or a dataset on the hub."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, ValidationInfo, model_validator
+
+from cleanscore.spec.base import Name, Section, beside_file
+
+KeyStyle = Literal["label", "letter", "text", "index0", "index1"]
+
+_HUB_NAME = re.compile(r"[\w.-]+/[\w.-]+")
+_FILE_SUFFIX = re.compile(r"\.(?:jsonl?|ndjson|[ct]sv|txt|parquet|xlsx?|ods|gz|zst)$", re.I)
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    path = beside_file(path, info)
+    if not path.exists():
+        raise ValueError(f"no such file or folder: {path}")
+    return path
+
+
+class Columns(Section):
+    """Which columns hold what. A dot reaches into a nested field, as in `question.stem`."""
+
+    question: Name | list[Name] | None = None
+    """Several columns, such as a passage and a question, are joined by blank lines."""
+    answer: Name | None = None
+    options: Name | list[Name] | None = None
+    """One column that holds a list, or a column for each option."""
+    solution: Name | None = None
+    id: Name | None = None
+    cluster: Name | None = None
+
+
+class Source(Section):
+    """A set of questions. A bare string stands for its `path`, or else its `dataset`."""
+
+    path: Annotated[Path, AfterValidator(_existing)] | None = None
+    dataset: Name | None = None
+    config: Name | None = None
+    split: Name = "test"
+    revision: Name | None = None
+    columns: Columns = Columns()
+    kind: Literal["number", "choice", "symbolic", "text"] | None = None
+    key: KeyStyle | None = None
+    """How the answer column names the right option."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, str | Path):
+            name = str(value)
+            on_hub = _HUB_NAME.fullmatch(name) and not _FILE_SUFFIX.search(name) and name[0] != "."
+            value = {"dataset" if on_hub else "path": name}
+        name = value.get("dataset") if isinstance(value, dict) else None
+        if isinstance(name, str) and "path" not in value and beside_file(Path(name), info).exists():
+            return {**value, "dataset": None, "path": name}
+        return value
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if (self.path is None) == (self.dataset is None):
+            raise ValueError("give either a path or a dataset")
+        if self.revision and not self.dataset:
+            raise ValueError("only a dataset on the hub has a revision")
+        if self.path and self.path.is_file() and (self.config or self.split != "test"):
+            raise ValueError("a single file has no config or split")
+        return self
+
+    @property
+    def name(self) -> str:
+        """The source as messages name it."""
+        return str(self.path or self.dataset)
