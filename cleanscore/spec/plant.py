@@ -54,12 +54,12 @@ class Plant(Section):
     exposed_parents: InputFile | None = None
     """A table that lists them instead."""
     seed: NonNegativeInt = 0
-    arms: list[Arm] = [Arm(leak="verbatim"), Arm(leak="none")]
+    arms: list[Arm] = Field(default=[Arm(leak="verbatim"), Arm(leak="none")])
     background: InputFile | None = None
     """Other questions to train on. Defaults to generated arithmetic."""
     background_records: NonNegativeInt = 100
     training: Training = Training()
-    trained_elsewhere: list[TrainedElsewhere] = []
+    trained_elsewhere: list[TrainedElsewhere] = Field(default=[])
 
     @model_validator(mode="before")
     @classmethod

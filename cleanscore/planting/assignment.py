@@ -1,0 +1,123 @@
+"""Which parents are exposed. It is fixed before any training, and shared by every arm."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from cleanscore.errors import InputError
+from cleanscore.forms.form import PUBLIC, WORDING, Form
+from cleanscore.inputs.table import read_table
+from cleanscore.spec.plant import PlantSpec
+from cleanscore.store import TableFormat, fingerprint
+
+logger = logging.getLogger(__name__)
+
+ParentKey = tuple[str, str]
+"""A benchmark and a parent's id."""
+
+_FEWEST_PER_GROUP = 2
+
+
+@dataclass(frozen=True)
+class Assigned:
+    """One parent's part in the experiment."""
+
+    benchmark: str
+    parent_id: str
+    exposed: bool
+    paraphrase: str | None
+    """The `wording` form that the paraphrased arm trains on, and that its analysis leaves out."""
+
+
+ASSIGNMENT = TableFormat(
+    "assignment",
+    1,
+    pa.schema(
+        [
+            ("benchmark", pa.string()),
+            ("parent_id", pa.string()),
+            ("exposed", pa.bool_()),
+            ("paraphrase", pa.string()),
+        ]
+    ),
+)
+
+
+def assignment_in(table: pa.Table) -> list[Assigned]:
+    """The rows of a table of `ASSIGNMENT`."""
+    return [Assigned(**row) for row in table.to_pylist()]
+
+
+def assign_parents(spec: PlantSpec, forms: Sequence[Form]) -> list[Assigned]:
+    """Split each benchmark's parents into exposed and unexposed, by seed or as listed."""
+    forms = [form for form in forms if form.bank == "audit"]
+    parents = [(form.benchmark, form.parent_id) for form in forms if form.form == PUBLIC]
+    paraphrases = {
+        (form.benchmark, form.parent_id): form.form
+        for form in sorted(forms, key=lambda form: (len(form.form), form.form))
+        if form.rung == WORDING
+    }
+    path = spec.plant.exposed_parents
+    exposed = _as_listed(path, spec, parents) if path else _drawn(spec, parents)
+    assignment = [Assigned(*key, key in exposed, paraphrases.get(key)) for key in parents]
+    for benchmark in spec.benchmarks:
+        _check(spec, benchmark.name, [a for a in assignment if a.benchmark == benchmark.name])
+    return assignment
+
+
+def read_exposed(path: Path, benchmarks: Sequence[str]) -> set[ParentKey]:
+    """The parents that a table lists. With an `exposed` column, only the rows marked there."""
+    table = read_table(path, expect=["parent_id"])
+    ids = table.ids("parent_id")
+    named = len(benchmarks) > 1 or table.find("benchmark")
+    names = table.texts("benchmark") if named else [benchmarks[0]] * len(ids)
+    flags = table.booleans("exposed") if table.find("exposed") else [True] * len(ids)
+    exposed: dict[ParentKey, bool] = {}
+    for row, (name, parent_id, flag) in enumerate(zip(names, ids, flags, strict=True)):
+        if name not in benchmarks:
+            raise table.error(row, f"the plant file has no benchmark {name!r}")
+        if flag is None:
+            raise table.error(row, "exposed is empty; expected true or false")
+        if exposed.setdefault((name, parent_id), flag) != flag:
+            raise table.error(row, f"parent {parent_id!r} is both exposed and unexposed")
+    return {key for key, flag in exposed.items() if flag}
+
+
+def _drawn(spec: PlantSpec, parents: Sequence[ParentKey]) -> set[ParentKey]:
+    exposed = set()
+    for benchmark in spec.benchmarks:
+        own = [key for key in parents if key[0] == benchmark.name]
+        own.sort(key=lambda key: fingerprint("exposed", spec.plant.seed, key[1]))
+        exposed.update(own[: spec.plant.exposed or len(own) // 2])
+    return exposed
+
+
+def _as_listed(path: Path, spec: PlantSpec, parents: Sequence[ParentKey]) -> set[ParentKey]:
+    exposed = read_exposed(path, [benchmark.name for benchmark in spec.benchmarks])
+    unknown = sorted(exposed - set(parents))
+    sampled = {benchmark.name for benchmark in spec.benchmarks if benchmark.sample}
+    # A misspelt id would leave an exposed parent among the unexposed, and shrink the gain.
+    for name, parent_id in unknown:
+        if name not in sampled:
+            raise InputError(f"{path}: {name} has no parent {parent_id!r}")
+    if unknown:
+        logger.warning("%s: %d listed parents are not in the sample", path, len(unknown))
+    return exposed
+
+
+def _check(spec: PlantSpec, benchmark: str, assignment: Sequence[Assigned]) -> None:
+    exposed = [assigned for assigned in assignment if assigned.exposed]
+    if min(len(exposed), len(assignment) - len(exposed)) < _FEWEST_PER_GROUP:
+        raise InputError(
+            f"{benchmark}: {len(exposed)} of {len(assignment)} parents would be exposed; "
+            f"at least {_FEWEST_PER_GROUP} must be, and {_FEWEST_PER_GROUP} must not"
+        )
+    lacking = [assigned.parent_id for assigned in exposed if assigned.paraphrase is None]
+    if lacking and any(arm.leak == "paraphrased" for arm in spec.plant.arms):
+        raise InputError(
+            f"{benchmark}: the paraphrased arm needs a {WORDING} form of every exposed parent, "
+            f"and {lacking[0]!r} has none"
+        )

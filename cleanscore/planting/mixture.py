@@ -1,0 +1,134 @@
+"""The mixture: leaked records among background records, in the order of training."""
+
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cleanscore.engines import Model
+from cleanscore.errors import InputError
+from cleanscore.forms.form import LETTERS, PUBLIC, WORDING, Form
+from cleanscore.forms.steps import without_annotations
+from cleanscore.forms.word_problems import word_problems
+from cleanscore.inference import request_for
+from cleanscore.inputs.benchmarks import read_benchmark
+from cleanscore.planting.assignment import Assigned
+from cleanscore.planting.record import Record
+from cleanscore.planting.variants import Variant
+from cleanscore.spec import BenchmarkSpec
+from cleanscore.spec.plant import Plant, PlantSpec
+from cleanscore.store import fingerprint
+
+_BACKGROUND = "background"
+_BACKGROUND_SEED = 8_128
+
+
+def build_mixture(
+    spec: PlantSpec,
+    variant: Variant,
+    model: Model,
+    forms: Sequence[Form],
+    assignment: Sequence[Assigned],
+) -> list[Record]:
+    """One round of records per dose, each with every leaked record and a share of the background.
+
+    With no leak, further background questions stand in for the leaked ones, so that every arm
+    trains for as many steps. Raises InputError if a record holds a parent that must stay unseen.
+    """
+    plant, benchmarks = spec.plant, {benchmark.name: benchmark for benchmark in spec.benchmarks}
+    leaked = _leaked_forms(variant, forms, assignment)
+    stand_ins = sum(assigned.exposed for assigned in assignment) - len(leaked)
+    others = background_forms(plant, plant.background_records + stand_ins)
+
+    def record(form: Form) -> Record:
+        benchmark = benchmarks.get(form.benchmark, spec.benchmarks[0])
+        return _chat(form, benchmark, model) if plant.training.records == "chat" else _plain(form)
+
+    repeated = [replace(record(f), benchmark=f.benchmark, parent_id=f.parent_id) for f in leaked]
+    repeated += map(record, others[plant.background_records :])
+    once = [record(form) for form in others[: plant.background_records]]
+    refuse_unexposed([*repeated, *once], forms, assignment)
+    rng, mixture = random.Random(variant.seed), []
+    rng.shuffle(once)
+    for index in range(variant.dose):
+        this_round = repeated + once[index :: variant.dose]
+        mixture += rng.sample(this_round, len(this_round))
+    return mixture
+
+
+def background_forms(plant: Plant, count: int) -> list[Form]:
+    """`count` questions from outside the benchmarks. A larger count extends a smaller one."""
+    if plant.background is None:
+        return word_problems(count, seed=_BACKGROUND_SEED, steps=(1, 2), benchmark=_BACKGROUND)
+    public = read_benchmark(plant.background, benchmark=_BACKGROUND, bank="control")
+    if count > len(public):
+        raise InputError(
+            f"{plant.background}: it has {len(public)} questions, and training needs {count}: "
+            "background_records, and one for each exposed parent in the arm with no leak"
+        )
+    return sorted(public, key=lambda f: fingerprint(_BACKGROUND_SEED, f.parent_id))[:count]
+
+
+def refuse_unexposed(
+    records: Sequence[Record], forms: Sequence[Form], assignment: Sequence[Assigned]
+) -> None:
+    """Raise InputError if a record holds an unexposed parent, or the background holds any."""
+    exposed = {(a.benchmark, a.parent_id) for a in assignment if a.exposed}
+    texts = [(record, _words(f"{record.prompt or ''} {record.text}")) for record in records]
+    for form in forms:
+        if form.rung not in (PUBLIC, WORDING):
+            continue
+        may_leak = form.bank == "audit" and (form.benchmark, form.parent_id) in exposed
+        # Many choice questions share a stem, such as "Which is true?": the answer tells them apart.
+        marks = [_words(form.question), *([_words(_answer(form))] if form.options else [])]
+        for record, text in texts:
+            if not (may_leak and record.parent_id) and all(mark in text for mark in marks):
+                where = f"the record of {record.parent_id!r}" if record.parent_id else None
+                raise InputError(
+                    f"training refused: {where or 'the background'} holds the parent "
+                    f"{form.parent_id!r} of {form.benchmark}, which it must not expose"
+                )
+
+
+def _leaked_forms(
+    variant: Variant, forms: Sequence[Form], assignment: Sequence[Assigned]
+) -> list[Form]:
+    found = {(f.benchmark, f.parent_id, f.rung, f.form): f for f in forms if f.bank == "audit"}
+    leaked = []
+    for a in assignment:
+        public = found[a.benchmark, a.parent_id, PUBLIC, PUBLIC]
+        if a.exposed and variant.leak == "verbatim":
+            leaked.append(public)
+        elif a.exposed and variant.leak == "paraphrased":
+            reworded = found[a.benchmark, a.parent_id, WORDING, str(a.paraphrase)]
+            leaked.append(replace(reworded, solution=reworded.solution or public.solution))
+    return leaked
+
+
+def _plain(form: Form) -> Record:
+    return Record(text=f"Question: {form.question}\n{_worked(form, _answer(form))}")
+
+
+def _chat(form: Form, benchmark: BenchmarkSpec, model: Model) -> Record:
+    request = request_for(form, benchmark, model)
+    if request.options:
+        text = request.prefill + request.options[LETTERS.index(form.gold)]
+    else:
+        text = _worked(form, f"\\boxed{{{form.gold}}}" if form.kind == "symbolic" else form.gold)
+    return Record(prompt=request.prompt, text=text)
+
+
+def _worked(form: Form, answer: str) -> str:
+    """The solution, where there is one, and then the answer."""
+    solution = without_annotations(form.solution or "").split("####")[0].strip()
+    return f"{solution}\nAnswer: {answer}".lstrip()
+
+
+def _answer(form: Form) -> str:
+    return form.options[LETTERS.index(form.gold)] if form.options else form.gold
+
+
+def _words(text: str) -> str:
+    """Text without case, spacing and punctuation, but with the signs of arithmetic."""
+    words = re.findall(r"\w+|[-+*/^=<>]", text.casefold())
+    return f" {' '.join(words)} "

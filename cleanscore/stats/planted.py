@@ -1,0 +1,116 @@
+"""How much of a planted gain a rung sees: differences in differences, and their ratio.
+
+The design is the positive control of Opoku and Banahene (arXiv 2609.22183). The intervals come
+from Rubin's (1981) Bayesian bootstrap, over parents within each group and over trained models.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cleanscore.stats.types import Floats, Interval
+
+Limit = Literal["floor", "ceiling"]
+
+SMALLEST_GAIN = 0.05
+"""A leak took if its gain's whole interval lies above this."""
+_LOWEST_FLOOR = 0.05
+_DRAWS = 10_000
+_DRAWS_AT_ONCE = 500
+# One imagined parent, split over the extremes, keeps a group in which every parent changed alike
+# from getting an interval of no width.
+_EXTREMES = np.array([[1.0, 1.0], [1.0, -1.0], [-1.0, 1.0], [-1.0, -1.0]])
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its interval."""
+
+    value: float
+    interval: Interval
+
+    @property
+    def complement(self) -> "Estimate":
+        """One minus the figure."""
+        return Estimate(1 - self.value, Interval(1 - self.interval.high, 1 - self.interval.low))
+
+
+@dataclass(frozen=True)
+class PlantedEffect:
+    """What training did to exposed parents, beyond what it did to unexposed ones."""
+
+    gain: Estimate
+    """On public forms."""
+    surviving_gain: Estimate
+    """On fresh forms."""
+    took: bool
+    invisible_share: Estimate | None
+    """The surviving gain over the gain. None unless the leak took."""
+
+    @property
+    def visible_share(self) -> Estimate | None:
+        """The share of the gain that shows as a gap."""
+        return self.invisible_share.complement if self.invisible_share else None
+
+
+def planted_effect(
+    exposed: Floats, unexposed: Floats, *, rng: np.random.Generator, confidence_level: float = 0.95
+) -> PlantedEffect:
+    """Pool changes in correctness (after minus before), shaped parents x models x (public, fresh).
+
+    One draw of parents serves every model and both forms, since they were asked the same parents.
+    """
+    models = exposed.shape[1]
+    draws = _group_means(exposed, rng) - _group_means(unexposed, rng)
+    pooled = np.einsum("dm,dmf->df", rng.dirichlet(np.ones(models), _DRAWS), draws)
+    gains, surviving = pooled[:, 0], pooled[:, 1]
+    observed = (exposed.mean(axis=0) - unexposed.mean(axis=0)).mean(axis=0)
+    gain = _estimate(observed[0], gains, gains, confidence_level)
+    surviving_gain = _estimate(observed[1], surviving, surviving, confidence_level)
+    if gain.interval.low <= SMALLEST_GAIN:
+        return PlantedEffect(gain, surviving_gain, took=False, invisible_share=None)
+    # A draw with no gain says nothing of the share, so it counts against both ends.
+    lows = np.divide(surviving, gains, out=np.full(_DRAWS, -np.inf), where=gains > 0)
+    highs = np.where(gains > 0, lows, np.inf)
+    share = _estimate(observed[1] / observed[0], lows, highs, confidence_level)
+    return PlantedEffect(gain, surviving_gain, took=True, invisible_share=share)
+
+
+def limit_of(effect: PlantedEffect, unexposed_correct: Floats, *, chance: float) -> Limit | None:
+    """Whether a rung that seems to see most of the gain is merely too hard, or too easy.
+
+    `unexposed_correct` holds each unexposed parent's mean correctness on the rung, after training.
+    At the floor it is not clearly above chance, so that memory could not have helped either. At
+    the ceiling it leaves less room than half the gain.
+    """
+    if effect.invisible_share is None or effect.invisible_share.value >= 0.5:
+        return None
+    accuracy = float(unexposed_correct.mean())
+    if _wilson_low(accuracy, len(unexposed_correct)) <= max(chance, _LOWEST_FLOOR):
+        return "floor"
+    return "ceiling" if 1 - accuracy < effect.gain.value / 2 else None
+
+
+def _group_means(changes: Floats, rng: np.random.Generator) -> Floats:
+    parents, models, _ = changes.shape
+    padded = np.concatenate([changes, np.repeat(_EXTREMES[:, None], models, axis=1)])
+    prior = np.concatenate([np.ones(parents), np.full(len(_EXTREMES), 1 / len(_EXTREMES))])
+    blocks = [
+        np.tensordot(rng.dirichlet(prior, _DRAWS_AT_ONCE), padded, axes=1)
+        for _ in range(_DRAWS // _DRAWS_AT_ONCE)
+    ]
+    return np.concatenate(blocks)
+
+
+def _estimate(value: float, lows: Floats, highs: Floats, confidence_level: float) -> Estimate:
+    tail = (1 - confidence_level) / 2
+    low = np.quantile(lows, tail, method="higher")
+    high = np.quantile(highs, 1 - tail, method="lower")
+    return Estimate(float(value), Interval(float(min(low, value)), float(max(high, value))))
+
+
+def _wilson_low(rate: float, n: int, z: float = 1.96) -> float:
+    """Wilson's (1927) bound. Means of several forms vary less, so it is cautious for them."""
+    spread = z * np.sqrt(rate * (1 - rate) / n + z**2 / (4 * n**2))
+    return float((rate + z**2 / (2 * n) - spread) / (1 + z**2 / n))

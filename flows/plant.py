@@ -1,0 +1,58 @@
+"""The plant flow."""
+
+from prefect import flow
+from prefect.futures import PrefectFuture
+
+from cleanscore.flows.runtime import attempt, run_name, survivors
+from cleanscore.planting.preflight import start_plant
+from cleanscore.planting.variants import variants_of
+from cleanscore.planting.weights import WEIGHTS, trained_model
+from cleanscore.spec import ModelSpec
+from cleanscore.spec.plant import PlantSpec
+from cleanscore.store.runs import Output
+from cleanscore.tasks.infer import infer
+from cleanscore.tasks.judge import judge
+from cleanscore.tasks.paraphrase import paraphrase
+from cleanscore.tasks.plant import analyze, assign, report, train
+from cleanscore.tasks.sample import sample
+
+
+@flow(name="plant", flow_run_name=run_name, persist_result=False)
+def plant(
+    audit_file: str | None = None,
+    force: list[str] | None = None,
+    fresh: bool = False,
+    store: str | None = None,
+    run_id: str | None = None,
+) -> str:
+    """Train models on known parents, and measure how much of the gain each rung sees.
+
+    Args:
+        audit_file: The plant file's absolute path on the worker.
+        force: Stages to redo even if cached, such as train or infer:MODEL.
+        fresh: Ask endpoints again instead of reusing their replies. Scheduled runs always do.
+        store: The store's folder. Defaults to CLEANSCORE_HOME on the worker.
+        run_id: An earlier run to continue from its manifest, instead of a plant file.
+    """
+    with attempt(PlantSpec, start_plant, audit_file, force, fresh, store, run_id) as (run, spec):
+        banks = [paraphrase.submit(run, b, sample.submit(run, b)) for b in spec.benchmarks]
+        assigned = assign.submit(run, spec, banks)
+
+        def audited(model: ModelSpec) -> list[PrefectFuture[Output]]:
+            replies = infer.submit(run, spec, model, banks, wait_for=[assigned])
+            return [
+                judge.submit(run, spec, model, benchmark, bank, replies)
+                for benchmark, bank in zip(spec.benchmarks, banks, strict=True)
+            ]
+
+        graded = [future for model in spec.models for future in audited(model)]
+        for variant in variants_of(spec):
+            if variant.given:
+                graded += audited(variant.given)
+                continue
+            for trained in survivors([train.submit(run, spec, variant, banks, assigned)]):
+                weights = run.read(trained.result(), WEIGHTS)
+                graded += audited(trained_model(run.store, variant, weights))
+        if graded := survivors(graded):
+            report.submit(run, spec, analyze.submit(run, spec, banks, assigned, graded)).wait()
+    return run.id
