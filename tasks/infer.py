@@ -4,6 +4,7 @@ from cleanscore.inference import PROMPTS, REPLIES, ask_banks, ceiling_for
 from cleanscore.pinning import identity_in
 from cleanscore.spec import AuditSpec, ModelSpec
 from cleanscore.store.runs import Output, Run
+from cleanscore.tasks.shards import ask_on_cluster
 from cleanscore.tasks.stage import Stage, Tables, stage_task
 
 
@@ -13,7 +14,10 @@ def infer(run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output]) -> O
     stage = Stage(run, "infer", 1, [REPLIES], model=model.name)
 
     def build() -> Tables:
-        return {REPLIES: ask_banks(run, spec, model, banks, refresh=stage.forced)}
+        if spec.dask:
+            ask_on_cluster(spec.dask, run, spec, model, banks, stage.forced)
+        refresh = stage.forced and not spec.dask
+        return {REPLIES: ask_banks(run, spec, model, banks, refresh=refresh)}
 
     asking = [
         (b.scoring, b.prompt or PROMPTS, b.max_tokens, ceiling_for(b, spec.protocol))

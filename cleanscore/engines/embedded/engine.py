@@ -1,111 +1,168 @@
-"""Loading a model, and turning requests into batches for it."""
+"""Turning requests into batches for a model in this process."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
+import gc
+import logging
+import math
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import torch
-import transformers
 
-from cleanscore.engines.contract import Reply, Request
-from cleanscore.engines.embedded.scoring import (
-    Tokens,
+from cleanscore.engines.contract import FinishReason, Reply, Request, does_not_fit
+from cleanscore.engines.embedded.architecture import (
+    cacheable_tokens,
+    can_generate_together,
     can_score_together,
-    score_apart,
-    score_together,
+    limits_of,
 )
+from cleanscore.engines.embedded.generation import Draft, generate_alone, generate_together
+from cleanscore.engines.embedded.loading import load
+from cleanscore.engines.embedded.scoring import score_apart, score_together
+from cleanscore.engines.embedded.tree import Tokens, plan_trees
 from cleanscore.engines.resolution import Model
-from cleanscore.errors import CleanScoreError, cause_of
+from cleanscore.errors import CleanScoreError
 
-_FORMS_PER_TREE = 8
+logger = logging.getLogger(__name__)
+
+_OVERFLOW = Reply(finish_reason="failed", error="the model's output is not a number: try float32")
 
 
 class EmbeddedEngine:
-    """A causal language model in this process."""
+    """A causal language model in this process.
+
+    Batches depend only on the requests that remain, and each is yielded whole. So a resumed run
+    forms the batches of an undisturbed one, and rounds alike.
+    """
 
     def __init__(self, model: Model) -> None:
-        self._spec = spec = model.spec
-        device = spec.device
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        dtype = "float32" if spec.dtype == "auto" and device == "cpu" else spec.dtype
-        revision = None if Path(spec.model).is_dir() else model.revision
-        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        try:
-            self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
-                spec.model, revision=revision
-            )
-            network: Any = transformers.AutoModelForCausalLM.from_pretrained(
-                spec.model, revision=revision, dtype=dtype
-            )
-        except (OSError, ValueError) as error:
-            raise CleanScoreError(f"{spec.name} cannot be loaded: {cause_of(error)}") from None
-        self._network = network.to(device).eval()
+        self._spec = model.spec
+        self._tokenizer, self._network = load(model)
+        self._limits = limits_of(self._network, model.spec.context_length)
+        ends = self._network.generation_config.eos_token_id
+        ends = ends if isinstance(ends, list) else [ends]
+        self._ends = {*ends, self._tokenizer.eos_token_id} - {None}
 
     def close(self) -> None:
         """Free the model's memory."""
         del self._network
+        gc.collect()
+        torch.cuda.empty_cache()
 
     @torch.inference_mode()
     def answer(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
         """Yield replies one batch at a time."""
-        prompts = [self._encode(request) for request in requests]
-        scored = [index for index, request in enumerate(requests) if request.options]
-        score = score_together if scored and can_score_together(self._network) else score_apart
-        for start in range(0, len(scored), _FORMS_PER_TREE):
-            batch = scored[start : start + _FORMS_PER_TREE]
-            options = {i: [self._tokens(option) for option in requests[i].options] for i in batch}
-            scores = iter(
-                score(self._network, [(prompts[i], o) for i in batch for o in options[i]])
-            )
-            yield {
-                i: Reply(
-                    finish_reason="stop",
-                    prompt_tokens=len(prompts[i]),
-                    completion_tokens=0,
-                    option_logprobs=tuple(next(scores) for _ in options[i]),
-                    option_tokens=tuple(map(len, options[i])),
-                )
-                for i in batch
-            }
-        for cap in sorted({request.max_tokens for request in requests if not request.options}):
-            alike = [i for i, r in enumerate(requests) if not r.options and r.max_tokens == cap]
-            alike.sort(key=lambda index: len(prompts[index]))
-            for start in range(0, len(alike), self._spec.batch_size):
-                batch = alike[start : start + self._spec.batch_size]
-                yield dict(
-                    zip(batch, self._generate([prompts[i] for i in batch], cap), strict=True)
-                )
+        context = self._limits.context
+        scored, drafts, unfit = {}, {}, {}
+        for index, request in enumerate(requests):
+            prompt, options = self._encode(request), list(map(self._tokens, request.options))
+            if (needed := len(prompt) + max(map(len, options), default=1)) > context:
+                unfit[index] = does_not_fit(needed, context)
+            elif options:
+                scored[index] = (prompt, options)
+            else:
+                cap = min(request.max_tokens, context - len(prompt))
+                stream = random.Random(request.seed)
+                drafts[index] = Draft(prompt, cap, self._ends, request.temperature, stream)
+        try:
+            yield unfit
+            yield from self._score(scored) if scored else ()
+            yield from self._generate(drafts) if drafts else ()
+        except torch.OutOfMemoryError:
+            advice = "lower batch_size or context_length, or use vLLM"
+            raise CleanScoreError(f"{self._spec.name} ran out of memory: {advice}") from None
 
     def _tokens(self, text: str) -> Tokens:
-        return list(self._tokenizer.encode(text, add_special_tokens=False))
+        return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def _encode(self, request: Request) -> Tokens:
         if not (self._spec.chat_template and self._tokenizer.chat_template):
-            return list(self._tokenizer.encode(f"{request.prompt}\n{request.prefill}"))
+            text = f"{request.prompt}\n{request.prefill}"
+            return list(self._tokenizer.encode(text, verbose=False))
         turn = [{"role": "user", "content": request.prompt}]
         text = self._tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
         return self._tokens(text + request.prefill)
 
-    def _generate(self, prompts: list[Tokens], cap: int) -> Iterator[Reply]:
-        end, width = self._tokenizer.eos_token_id, max(map(len, prompts))
-        device = self._network.device
-        rows = self._network.generate(
-            torch.tensor([[end] * (width - len(p)) + p for p in prompts], device=device),
-            attention_mask=torch.tensor(
-                [[0] * (width - len(p)) + [1] * len(p) for p in prompts], device=device
+    @cached_property
+    def _scores_together(self) -> bool:
+        if not (holds := can_score_together(self._network)):
+            logger.info("%s: this architecture is scored one option at a time", self._spec.name)
+        return holds
+
+    @cached_property
+    def _generates_together(self) -> bool:
+        if not (holds := can_generate_together(self._network, self._limits.reach)):
+            logger.info("%s: this architecture generates one reply at a time", self._spec.name)
+        return holds
+
+    def _score(self, work: Mapping[int, tuple[Tokens, list[Tokens]]]) -> Iterator[dict[int, Reply]]:
+        indices, prompts = list(work), [prompt for prompt, _ in work.values()]
+        tails = [sum(len(option) - 1 for option in options) for _, options in work.values()]
+        reach = self._limits.reach if self._scores_together else 0
+        on_cpu = self._network.device.type == "cpu"
+        for group in plan_trees(prompts, tails, reach=reach, on_cpu=on_cpu):
+            batch = {indices[member]: work[indices[member]] for member in group}
+            pairs = [(prompt, option) for prompt, options in batch.values() for option in options]
+            fits = len(prompts[group[0]]) + tails[group[0]] <= reach
+            scores = iter((score_together if fits else score_apart)(self._network, pairs))
+            yield {
+                index: _scored(prompt, options, [next(scores) for _ in options])
+                for index, (prompt, options) in batch.items()
+            }
+
+    def _generate(self, drafts: Mapping[int, Draft]) -> Iterator[dict[int, Reply]]:
+        longest = self._limits.batchable if self._generates_together else 0
+        alone = {index for index, d in drafts.items() if len(d.prompt) + d.cap > longest}
+        for batch in self._batches({i: d for i, d in drafts.items() if i not in alone}):
+            generate_together(self._network, [drafts[i] for i in batch], reach=self._limits.reach)
+            yield {index: self._generated(drafts[index]) for index in batch}
+        for index in sorted(alone):
+            generate_alone(self._network, drafts[index])
+            yield {index: self._generated(drafts[index])}
+
+    def _batches(self, drafts: Mapping[int, Draft]) -> Iterator[list[int]]:
+        """Batches of like length that fit in memory."""
+        batch: list[int] = []
+        width = cap = 0
+        for index in sorted(drafts, key=lambda i: (drafts[i].cap, len(drafts[i].prompt))):
+            draft = drafts[index]
+            width, cap = max(width, len(draft.prompt)), max(cap, draft.cap)
+            if batch and (
+                len(batch) == self._spec.batch_size
+                or width + cap > self._limits.batchable
+                or (len(batch) + 1) * (width + cap) > cacheable_tokens(self._network)
+            ):
+                yield batch
+                batch, width, cap = [], len(draft.prompt), draft.cap
+            batch.append(index)
+        if batch:
+            yield batch
+
+    def _generated(self, draft: Draft) -> Reply:
+        if math.isnan(draft.logprob):
+            return _OVERFLOW
+        full = len(draft.prompt) + len(draft.tokens) >= self._limits.context
+        reason: FinishReason = "stop" if draft.stopped else "context" if full else "length"
+        return Reply(
+            finish_reason=reason,
+            text=self._tokenizer.decode(
+                draft.tokens[:-1] if draft.stopped else draft.tokens,
+                skip_special_tokens=True,
+                clean_up_tokenization_spaces=False,
             ),
-            max_new_tokens=cap,
-            do_sample=False,
-            repetition_penalty=1.0,
-            eos_token_id=end,
-            pad_token_id=end,
-        )[:, width:].tolist()
-        for prompt, row in zip(prompts, rows, strict=True):
-            tokens = row[: row.index(end) + 1] if end in row else row
-            yield Reply(
-                finish_reason="stop" if end in row else "length",
-                text=self._tokenizer.decode(tokens, skip_special_tokens=True),
-                prompt_tokens=len(prompt),
-                completion_tokens=len(tokens),
-            )
+            prompt_tokens=len(draft.prompt),
+            completion_tokens=len(draft.tokens),
+            mean_logprob=draft.logprob / len(draft.tokens),
+        )
+
+
+def _scored(prompt: Tokens, options: list[Tokens], scores: list[float]) -> Reply:
+    if any(map(math.isnan, scores)):
+        return _OVERFLOW
+    return Reply(
+        finish_reason="stop",
+        prompt_tokens=len(prompt),
+        completion_tokens=0,
+        option_logprobs=tuple(scores),
+        option_tokens=tuple(map(len, options)),
+    )

@@ -1,0 +1,97 @@
+"""What an architecture allows: read from its configuration, then confirmed by trying."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from cleanscore.engines.embedded.generation import Draft, generate_together
+from cleanscore.engines.embedded.scoring import score_apart, score_together
+
+_LARGEST_TREE = 8192
+_ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
+# A long first branch, so that any leak between branches, or any use of a token's index in place
+# of its position, is large.
+_PROBES = [
+    ([11, 12, *range(20, 44)], [14, 15, 16]),
+    ([11, 12, 13], [17, 18]),
+    ([11, 19], [44, 45]),
+]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Lengths in tokens."""
+
+    context: int
+    reach: int
+    """The largest tree. A tree's mask replaces the model's own, and with it any sliding window."""
+    batchable: int
+    """The longest sequence that is computed alike in any company."""
+
+
+def limits_of(network: Any, context_length: int | None) -> Limits:
+    """The model's limits, with its context shortened to `context_length`."""
+    config = network.config.get_text_config()
+
+    def least(*names: str) -> int:
+        values = [getattr(config, name, None) for name in names]
+        return min((v for v in values if type(v) is int and v > 0), default=sys.maxsize)
+
+    own = least("max_position_embeddings", "n_positions", "max_seq_len")
+    batchable = context = min(own, context_length or own)
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":  # It rescales a whole batch once one row is long.
+        original = rope.get("original_max_position_embeddings")
+        batchable = min(context, original or least("original_max_position_embeddings"))
+    window = least("sliding_window", "window_size", "attention_chunk_size")
+    return Limits(context, min(window, batchable, _LARGEST_TREE), batchable)
+
+
+def cacheable_tokens(network: Any) -> int:
+    """How many tokens' keys and values one batch may hold.
+
+    From total memory rather than free, so that a resumed run forms the same batches.
+    """
+    config = network.config.get_text_config()
+    heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
+    size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
+    if network.device.type == "cuda":
+        total = torch.cuda.get_device_properties(network.device).total_memory
+        memory = (total - network.get_memory_footprint()) // 2
+    else:
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 5
+    return int(memory // (2 * config.num_hidden_layers * heads * size * network.dtype.itemsize))
+
+
+def can_score_together(network: Any) -> bool:
+    """Whether a tree gives the figures of plain passes."""
+    return _holds(network, lambda: (_PROBES, score_together(network, _PROBES)))
+
+
+def can_generate_together(network: Any, reach: int) -> bool:
+    """Whether a batch, as it sheds rows, gives the figures of plain passes."""
+
+    def attempt() -> tuple[Any, list[float]]:
+        drafts = [Draft(prompt, cap) for (prompt, _), cap in zip(_PROBES, (2, 3, 3), strict=True)]
+        generate_together(network, drafts, reach=reach)
+        return [(d.prompt, d.tokens) for d in drafts], [d.logprob for d in drafts]
+
+    return _holds(network, attempt)
+
+
+def _holds(network: Any, attempt: Callable[[], tuple[Any, list[float]]]) -> bool:
+    # Recurrent layers read a tree as one text. Half precision could hide that from the probe.
+    layers = getattr(network.config.get_text_config(), "layer_types", None) or ()
+    if getattr(network, "_is_stateful", False) or not _ATTENTION_LAYERS.issuperset(layers):
+        return False
+    try:
+        pairs, scores = attempt()
+    except Exception:  # Each architecture refuses in its own way, and any refusal means no.
+        return False
+    tolerance = {torch.float32: 1e-3, torch.float16: 0.1}.get(network.dtype, 0.5)
+    plain = score_apart(network, pairs)
+    return all(abs(a - b) <= tolerance for a, b in zip(scores, plain, strict=True))

@@ -1,0 +1,181 @@
+"""The embedded engine against plain passes, on tiny random models of many architectures."""
+
+import random
+
+import pytest
+
+from cleanscore.engines import Request, resolve_model
+from cleanscore.errors import CleanScoreError
+from cleanscore.spec import ModelSpec
+
+pytestmark = pytest.mark.ci
+
+WORDS = [f"w{number}" for number in range(64)]
+SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+MODERN = SMALL | {"intermediate_size": 48, "num_key_value_heads": 2, "head_dim": 8}
+LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [8.0] * 4}
+# Each: its settings, and whether scoring and generation must take the fast path.
+ARCHITECTURES = {
+    "llama": (MODERN, True),
+    "qwen2": (MODERN, True),
+    "mistral": (MODERN | {"sliding_window": 36}, True),
+    "gemma3_text": (
+        MODERN | {"sliding_window": 36, "layer_types": ["sliding_attention", "full_attention"]},
+        True,
+    ),
+    "mixtral": (MODERN | {"num_local_experts": 4}, True),
+    "phi3": (MODERN | {"original_max_position_embeddings": 40, "rope_parameters": LONG_ROPE}, True),
+    "gpt2": (SMALL, True),
+    "bloom": (SMALL, False),
+    "mpt": (SMALL, False),
+    "mamba": (SMALL, False),
+    "lfm2": (MODERN | {"layer_types": ["conv", "full_attention"]}, False),
+}
+
+
+def tiny_model(folder, kind="llama"):
+    import tokenizers
+    import torch
+    import transformers
+
+    vocabulary = {word: index for index, word in enumerate(WORDS)}
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "w1"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(folder)
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=len(WORDS),
+        initializer_range=0.3,
+        **dict.fromkeys(["eos_token_id", "bos_token_id", "pad_token_id"], 0),
+        **ARCHITECTURES[kind][0],
+    )
+    torch.manual_seed(0)
+    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    network.generation_config.repetition_penalty = 5.0
+    network.save_pretrained(folder)
+    return network
+
+
+def engine_on(folder, **settings):
+    import transformers
+
+    from cleanscore.engines.embedded import EmbeddedEngine
+
+    spec = ModelSpec(name="tiny", model=str(folder), engine="embedded", device="cpu", **settings)
+    engine = EmbeddedEngine(resolve_model(spec))
+    # For some architectures transformers substitutes their usual tokeniser.
+    engine._tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
+    return engine
+
+
+def answers(engine, requests):
+    replies = {index: r for batch in engine.answer(requests) for index, r in batch.items()}
+    return [replies[index] for index in range(len(requests))]
+
+
+def text(tokens):
+    return " ".join(WORDS[token] for token in tokens)
+
+
+def next_logprobs(network, tokens):
+    import torch
+
+    with torch.no_grad():
+        return network(torch.tensor([tokens]), use_cache=False).logits[0, -1].log_softmax(-1)
+
+
+def prompts_of(lengths):
+    rng = random.Random(0)
+    return [[5, 6, 7, *rng.choices(range(2, 64), k=length)] for length in lengths]
+
+
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_replies_equal_those_of_plain_passes(kind, tmp_path):
+    network = tiny_model(tmp_path, kind)
+    engine = engine_on(tmp_path, batch_size=5)
+    prompts = prompts_of([1, 4, 4, 9, 15, 22, 50, 60])
+    options = [[8], [8, 9, 10], [11, 12]]
+    caps = [3, 12, 7, 12, 1, 12, 12, 5]
+    scored = [Request(prompt=text(p), options=tuple(map(text, options))) for p in prompts]
+    made = [Request(prompt=text(p), max_tokens=cap) for p, cap in zip(prompts, caps, strict=True)]
+
+    for prompt, reply in zip(prompts, answers(engine, scored), strict=True):
+        expected = [
+            sum(float(next_logprobs(network, prompt + o[:i])[o[i]]) for i in range(len(o)))
+            for o in options
+        ]
+        assert reply.option_logprobs == pytest.approx(expected, abs=1e-3)
+    for prompt, cap, reply in zip(prompts, caps, answers(engine, made), strict=True):
+        tokens, total = [], 0.0
+        while len(tokens) < cap and 0 not in tokens:
+            best = next_logprobs(network, prompt + tokens).max(-1)
+            tokens, total = [*tokens, int(best.indices)], total + float(best.values)
+        assert reply.text == text(filter(None, tokens))
+        assert reply.finish_reason == ("stop" if 0 in tokens else "length")
+        assert reply.mean_logprob == pytest.approx(total / len(tokens), abs=1e-3)
+    fast = ARCHITECTURES[kind][1]
+    assert (engine._scores_together, engine._generates_together) == (fast, fast)
+
+
+def test_rows_leave_a_batch_as_they_finish(tmp_path):
+    tiny_model(tmp_path)
+    engine = engine_on(tmp_path)
+    requests = [Request(prompt=text(p), max_tokens=40) for p in prompts_of(range(1, 20))]
+    answers(engine, requests[:1])
+    rows = []
+    engine._network.register_forward_hook(
+        lambda _, __, out: rows.append(out.logits[..., 0].numel())
+    )
+    replies = answers(engine, requests)
+    assert len({reply.completion_tokens for reply in replies}) > 3
+    assert sum(rows) == sum(reply.completion_tokens for reply in replies)
+
+
+def test_a_resumed_run_forms_the_same_batches_and_rounds_alike(tmp_path):
+    tiny_model(tmp_path)
+    engine = engine_on(tmp_path, batch_size=4, dtype="bfloat16")
+    requests = [Request(prompt=text(p), max_tokens=9) for p in prompts_of(range(14, 0, -1))]
+    first, *rest = filter(None, engine.answer(requests))
+    remaining = [request for index, request in enumerate(requests) if index not in first]
+    resumed = filter(None, engine.answer(remaining))
+    assert [list(batch.values()) for batch in resumed] == [list(batch.values()) for batch in rest]
+
+
+def test_sampling_follows_the_tempered_distribution(tmp_path):
+    from scipy.stats import chisquare
+
+    network, count = tiny_model(tmp_path), 2000
+    requests = [Request(prompt="w5 w6", max_tokens=1, temperature=2, seed=s) for s in range(count)]
+    drawn = [reply.text or "w0" for reply in answers(engine_on(tmp_path), requests)]
+    expected = (next_logprobs(network, [5, 6]).double() / 2).softmax(-1).numpy() * count
+    assert chisquare([drawn.count(word) for word in WORDS], expected).pvalue > 0.001
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_an_adapter_is_applied(dtype, tmp_path):
+    from peft import LoraConfig, get_peft_model
+
+    network = tiny_model(tmp_path / "base")
+    before = float(next_logprobs(network, [5, 6])[7])
+    settings = LoraConfig(target_modules=["v_proj"], init_lora_weights=False, lora_alpha=64)
+    adapted = get_peft_model(network, settings).eval()
+    adapted.save_pretrained(tmp_path / "adapter")
+    after = float(next_logprobs(adapted, [5, 6])[7])
+    engine = engine_on(tmp_path / "base", lora=str(tmp_path / "adapter"), dtype=dtype)
+    [reply] = answers(engine, [Request(prompt="w5 w6", options=("w7",))])
+    assert abs(reply.option_logprobs[0] - after) < abs(before - after) / 4
+
+
+def test_missing_weights_are_refused_and_overflow_is_no_answer(tmp_path):
+    from safetensors.torch import load_file, save_file
+
+    tiny_model(tmp_path)
+    path = tmp_path / "model.safetensors"
+    weights = {name: tensor.clone() for name, tensor in load_file(path).items()}
+    save_file(weights | {"model.norm.weight": weights["model.norm.weight"] * float("nan")}, path)
+    requests = [Request(prompt="w5", options=("w7",)), Request(prompt="w5", max_tokens=2)]
+    assert {reply.finish_reason for reply in answers(engine_on(tmp_path), requests)} == {"failed"}
+    del weights["model.norm.weight"]
+    save_file(weights, path)
+    with pytest.raises(CleanScoreError, match=r"lack 1 weights, such as model\.norm\.weight"):
+        engine_on(tmp_path)
