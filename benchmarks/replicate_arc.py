@@ -1,4 +1,4 @@
-"""Audit SmolLM2-1.7B-Instruct on the paper's 720 ARC forms, and compare with the paper's choices."""
+"""Audit SmolLM2-1.7B-Instruct on the paper's 720 ARC forms, and compare the options chosen."""
 
 import json
 import os

@@ -27,4 +27,5 @@ def identity_in(run: Run, spec: ModelSpec) -> str:
 
 def asker_in(run: Run, spec: ModelSpec, *, refresh: bool = False) -> Asker:
     """An asker for this model, at the run's revision and epoch."""
-    return Asker(pinned_model(run, spec), run.store, epoch=run.manifest().epoch, refresh=refresh)
+    model, epoch = pinned_model(run, spec), run.manifest().epoch
+    return Asker(model, run.store, epoch=epoch, refresh=refresh, ledger=run.ledger)

@@ -113,6 +113,7 @@ def _settle(run: Run, error: BaseException | None) -> None:
     with run.editing() as manifest:
         manifest.state = "waiting" if isinstance(error, Waiting) else "failed" if error else "done"
     # An attempt that broke off early leaves an earlier attempt's tables beside their report.
-    if not error or not (run.folder / "report.html").exists():
+    reported = (stage := manifest.stages.get("report")) and stage.artifacts
+    if reported or not error or not (run.folder / "report.html").exists():
         run.keep_tables()
     publish_stages(run)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -94,6 +95,17 @@ def prefect_server(tmp_path_factory, _own_prefect_home):
 
     with local_server(free_port()) as url:
         yield url
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    """Headless Chromium, from PATH."""
+    from playwright.sync_api import sync_playwright
+
+    program = needs(shutil.which("chromium") or shutil.which("google-chrome"), "no Chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
 
 
 @pytest.fixture

@@ -118,6 +118,18 @@ def rerun(
     status(found.id, store, as_json)
 
 
+@app.command(epilog="Example: cleanscore report maths-weekly")
+def report(run: RunArgument = None, store: StoreOption = None) -> None:
+    """Rebuild an audit's report from its run's folder, and print the path."""
+    from cleanscore.report.content import collect
+    from cleanscore.report.render import render_report, write_report
+    from cleanscore.store import Store
+    from cleanscore.store.runs import Run
+
+    found = Run.find(Store.open(store), run)
+    typer.echo(write_report(found.folder, render_report(collect(found, found.table))))
+
+
 def audit_and_print(
     run: "Run", *, force: Sequence[str] = (), fail_on: FailOn | None = None, as_json: bool = False
 ) -> None:

@@ -1,1 +1,1 @@
-"""The report: one offline HTML file."""
+"""The report: one offline HTML file, with the same content as JSON and as Markdown."""

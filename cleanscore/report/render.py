@@ -1,23 +1,112 @@
 """Filling in the report's templates."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
 
 import pyarrow as pa
+import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cleanscore.analysis import Result
-from cleanscore.store import TableFormat
+from cleanscore.report import words
+from cleanscore.report.axes import Axis
+from cleanscore.report.content import Report
+from cleanscore.store import TableFormat, atomic_write, fingerprint
 
 REPORT = TableFormat("report", 1, pa.schema([("file", pa.string()), ("content", pa.string())]))
 
 
-def render_report(name: str, results: Sequence[Result], failures: Sequence[str]) -> dict[str, str]:
-    """The report's files, by name."""
+@dataclass(frozen=True)
+class Chapter:
+    """One benchmark's results, the weightiest verdicts first."""
+
+    benchmark: str
+    results: list[Result]
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """How many models have each verdict."""
+        return Counter(words.verdict(result) for result in self.results)
+
+    @property
+    def rung_axis(self) -> Axis:
+        """One scale for the gaps of every model, rung and bank."""
+        rungs = [rung for result in self.results for rung in result.rungs]
+        intervals = [i for rung in rungs for i in (rung.gap_interval, rung.control_gap_interval)]
+        return Axis.covering(_ends(intervals))
+
+    @property
+    def gap_axis(self) -> Axis:
+        """One scale for the primary rung's gaps."""
+        intervals = [i for r in self.results for i in (r.gap_interval, r.control_gap_interval)]
+        return Axis.covering(_ends(intervals))
+
+    @property
+    def sensitivity_axis(self) -> Axis:
+        """One scale for the advantage at every radius."""
+        return Axis.covering(_ends((s.low, s.high) for r in self.results for s in r.sensitivity))
+
+
+def render_report(report: Report) -> pa.Table:
+    """The report's files, as a table of `REPORT`."""
+    pages = {name: _render(f"{name}.j2", report) for name in ("report.html", "report.md")}
+    pages["report.json"] = report.model_dump_json(indent=2)
+    return REPORT.table({"file": name, "content": text} for name, text in pages.items())
+
+
+def write_report(folder: Path, rendered: pa.Table) -> Path:
+    """Write a `REPORT` table's files into `folder`, and return the page's path."""
+    for row in rendered.to_pylist():
+        atomic_write(folder / row["file"], row["content"].encode())
+    return folder / "report.html"
+
+
+def main_figure(report: Report) -> str:
+    """The gaps and their intervals, as an SVG file that stands alone."""
+    return _render("gaps.svg.j2", report)
+
+
+@cache
+def templates_digest() -> str:
+    """Changes whenever a template does."""
+    templates = files("cleanscore.report").joinpath("templates").iterdir()
+    return fingerprint({file.name: file.read_text("utf-8") for file in templates})
+
+
+def _render(template: str, report: Report) -> str:
+    by_benchmark = defaultdict(list)
+    for result in report.results:
+        by_benchmark[result.benchmark].append(result)
+    order = list(words.VERDICTS)
+    chapters = [
+        Chapter(name, sorted(results, key=lambda result: order.index(result.verdict)))
+        for name, results in by_benchmark.items()
+    ]
+    markdown = template.endswith(".md.j2")
     environment = Environment(
-        loader=PackageLoader("cleanscore.report"), autoescape=True, undefined=StrictUndefined
+        loader=PackageLoader("cleanscore.report"),
+        autoescape=not markdown,
+        finalize=_as_markdown_text if markdown else None,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    reach = max((abs(end) for r in results for end in r.gap_interval), default=0) or 1
-    page = environment.get_template("report.html.j2").render(
-        name=name, results=results, failures=failures, x=lambda gap: f"{50 + 48 * gap / reach:.1f}%"
-    )
-    return {"report.html": page}
+    environment.filters |= {"percent": words.percent, "points": words.points, "span": words.span}
+    environment.globals |= {"words": words, "Axis": Axis}
+    settings = yaml.safe_dump(report.settings, sort_keys=False, allow_unicode=True)
+    page = environment.get_template(template)
+    return page.render(report=report, chapters=chapters, settings=settings)
+
+
+def _as_markdown_text(value: object) -> str:
+    # A colon is escaped only where it could start a link.
+    return re.sub(r"[\\`*_\[\]<>|~&#$!@]|:(?=/)", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _ends(intervals: Iterable[Sequence[float] | None]) -> list[float]:
+    return [end for interval in intervals for end in interval or ()]

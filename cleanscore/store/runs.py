@@ -120,6 +120,11 @@ class Run:
         """Where the manifest, the tables and the report lie."""
         return self.store.root / "runs" / self.id
 
+    @property
+    def ledger(self) -> Path:
+        """Where requests to endpoints are counted."""
+        return self.folder / "usage"
+
     def manifest(self) -> Manifest:
         """The manifest as it now stands."""
         path = self.folder / "manifest.json"

@@ -1,0 +1,102 @@
+"""Everything that a report says, gathered from a run. It holds no form's text."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+from pydantic import BaseModel
+
+from cleanscore.analysis import RESULTS, Result, results_in
+from cleanscore.engines import Model
+from cleanscore.errors import InputError
+from cleanscore.grading.outcome import OUTCOMES
+from cleanscore.registration import REGISTRATION, Registration
+from cleanscore.report.history import Exposure, Look, exposures, history_of
+from cleanscore.store import TableFormat
+from cleanscore.store.runs import Run
+
+
+class Unfinished(BaseModel):
+    """A stage whose results are missing from a partial report."""
+
+    stage: str
+    state: str
+    message: str
+
+
+class PinnedModel(BaseModel):
+    """What answered under a model's name."""
+
+    name: str
+    source: str
+    engine: str
+    revision: str | None
+    dtype: str
+
+
+class Tokens(BaseModel):
+    """The tokens behind one model's outcomes, where its engine counted them."""
+
+    model: str
+    prompt: int | None
+    completion: int | None
+
+
+class Report(BaseModel):
+    """The content of `report.json`."""
+
+    format_version: int = 1
+    cleanscore_version: str
+    name: str
+    partial: bool
+    unfinished: list[Unfinished]
+    results: list[Result]
+    history: list[Look]
+    exposures: list[Exposure]
+    tokens: list[Tokens]
+    models: list[PinnedModel]
+    registration: Registration
+    settings: dict[str, Any]
+
+
+def collect(run: Run, read: Callable[[TableFormat], pa.Table]) -> Report:
+    """The report of `run`, whose tables `read` supplies."""
+    manifest = run.manifest()
+    if not (results := results_in(read(RESULTS))):
+        raise InputError(f"the run {run.id} has no audit results; see `cleanscore status {run.id}`")
+    unfinished = [
+        Unfinished(stage=label, state=stage.state, message=stage.message or "")
+        for label, stage in sorted(manifest.stages.items())
+        if stage.state in ("failed", "waiting")
+    ]
+    return Report(
+        cleanscore_version=manifest.cleanscore_version,
+        name=manifest.name,
+        partial=bool(unfinished),
+        unfinished=unfinished,
+        results=results,
+        history=history_of(run, results),
+        exposures=exposures(run),
+        tokens=_tokens(read(OUTCOMES)),
+        models=[_pinned(Model.model_validate(model)) for model in manifest.models.values()],
+        registration=Registration.from_table(read(REGISTRATION)),
+        settings=manifest.settings,
+    )
+
+
+def _pinned(model: Model) -> PinnedModel:
+    spec = model.spec
+    return PinnedModel(
+        name=spec.name,
+        source=f"{spec.model} at {spec.base_url}" if model.is_endpoint else spec.model,
+        engine=model.engine,
+        revision=model.revision,
+        dtype=model.dtype,
+    )
+
+
+def _tokens(outcomes: pa.Table) -> list[Tokens]:
+    sums = [("prompt_tokens", "sum"), ("completion_tokens", "sum")]
+    table = outcomes.group_by("model", use_threads=False).aggregate(sums)
+    table = table.rename_columns(["model", "prompt", "completion"])
+    return [Tokens(**row) for row in table.to_pylist()]

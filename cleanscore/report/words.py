@@ -1,0 +1,91 @@
+"""Results in plain words, shared by the HTML and the Markdown report."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from cleanscore.analysis.result import RungResult
+from cleanscore.report.history import Finding
+
+# Each verdict has a shape of its own, so that none depends on colour.
+VERDICTS = {
+    "advantage": "▲ Advantage on the published form",
+    "controls_disagree": "◆ The controls disagree",
+    "inconclusive": "◇ Inconclusive",
+    "none_found": "○ No advantage found",
+    None: "Diagnostic only",
+}
+_NOT_KNOWN = "n/a"
+
+
+def percent(fraction: float | None) -> str:
+    """0.485 as `48.5%`."""
+    return _NOT_KNOWN if fraction is None else f"{100 * fraction:.1f}%"
+
+
+def points(fraction: float | None) -> str:
+    """A difference of 0.015 as `+1.5`."""
+    if fraction is None:
+        return _NOT_KNOWN
+    return f"{100 * fraction:+z.1f}".replace("-", "\N{MINUS SIGN}")
+
+
+def span(interval: Sequence[float] | None) -> str:
+    """An interval of differences, in points."""
+    return _NOT_KNOWN if interval is None else f"{points(interval[0])} to {points(interval[1])}"
+
+
+def verdict(result: RungResult | Finding) -> str:
+    """The verdict, which always carries the mark of an uncalibrated judge."""
+    return VERDICTS[result.verdict] + (" (uncalibrated)" if result.uncalibrated else "")
+
+
+def found(result: RungResult) -> str:
+    """What the audit measured, and why that gives this verdict."""
+    reason = f"{result.reason[:1].upper()}{result.reason[1:]}."
+    if result.gap is None:
+        return reason
+    controls = f", against {points(result.control_gap)} on the controls"
+    return (
+        f"{percent(result.public_accuracy)} as published and {percent(result.fresh_accuracy)} on "
+        f"fresh forms: a gap of {points(result.gap)} points"
+        f"{'' if result.control_gap is None else controls}. {reason}"
+    )
+
+
+def bound(result: RungResult) -> str:
+    """How large the advantage could be."""
+    if result.advantage_bound is None:
+        return "None: the gap could not be corrected with controls."
+    if result.verdict == "controls_disagree":
+        return "None that can be trusted: the controls do not stand in for this benchmark."
+    size = f"at most {100 * max(result.advantage_bound, 0):.1f}"
+    if result.verdict == "advantage" and result.advantage_interval:
+        size = f"at least {100 * result.advantage_interval[0]:.1f} and {size}"
+    if not result.corrected_score_interval:
+        return f"The advantage is {size} points."
+    score = percent(result.corrected_score)
+    low, high = map(percent, result.corrected_score_interval)
+    return f"The advantage is {size} points. Corrected score: {score} ({low} to {high})."
+
+
+def missed(result: RungResult) -> str:
+    """What this audit could not have seen."""
+    text = "An advantage of any size could have gone unnoticed."
+    if result.detectable_effect is not None:
+        size = f"{100 * result.detectable_effect:.0f}"
+        text = f"An advantage under {size} points is missed more than one time in five."
+    if result.total_inflation:
+        return f"{text} {result.total_inflation.statement}"
+    return f"{text} Nor does a gap show the part of a leak that fresh forms keep."
+
+
+def notes(results: Sequence[RungResult]) -> list[str]:
+    """Each note once, with the models that it concerns unless that is all of them."""
+    concerned = defaultdict(list)
+    for result in results:
+        for note in result.notes:
+            concerned[note].append(result.model)
+    return [
+        note if len(models) == len(results) else f"{', '.join(models)}: {note}"
+        for note, models in concerned.items()
+    ]

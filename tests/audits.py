@@ -1,0 +1,106 @@
+"""A small audit with known answers, and ways to run and watch it from outside."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+from cleanscore.store.runs import Run
+from tests.scripted import prompt_of
+
+ROOT = Path(__file__).parent.parent
+WORDINGS = {
+    "public": "What is {} plus {}?",
+    "fresh_1": "Add {} to {}, please.",
+    "fresh_2": "Find the total of {} and {}.",
+}
+PARENTS = 30
+FORMS = 2 * PARENTS * len(WORDINGS)
+_FIRST_CONTROL = 500
+
+
+def honest(body):
+    a, b = map(int, re.findall(r"\d+", prompt_of(body))[:2])
+    return f"Answer: {a + b}"
+
+
+def memorised(body):
+    """Right on the benchmark's published wording and on every control, but on nothing else."""
+    prompt = prompt_of(body)
+    known = "What is" in prompt or int(re.findall(r"\d+", prompt)[0]) >= _FIRST_CONTROL
+    return honest(body) if known else "Answer: 1"
+
+
+def write_audit(folder, models, *, name="sums", parents=PARENTS, benchmark=None, **settings):
+    for file, first in (("forms.csv", 100), ("controls.csv", _FIRST_CONTROL)):
+        with (folder / file).open("w", newline="") as output:
+            rows = csv.writer(output)
+            rows.writerow(["parent_id", "form", "question", "gold"])
+            for a in range(first, first + parents):
+                rows.writerows(
+                    [f"p{a}", f, text.format(a, 7), a + 7] for f, text in WORDINGS.items()
+                )
+    banks = {"name": "sums", "forms": "forms.csv", "controls": "controls.csv"} | (benchmark or {})
+    path = folder / "audit.yaml"
+    path.write_text(json.dumps({"name": name, "benchmarks": [banks], "models": models, **settings}))
+    return path
+
+
+def stages_in(state, store):
+    return {label for label, s in Run.find(store).manifest().stages.items() if s.state == state}
+
+
+@contextmanager
+def started(*arguments, env, log, module="cleanscore"):
+    """A command in the background, stopped when the block ends."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *map(str, arguments)],
+            env=os.environ | {"PYTHONPATH": str(ROOT)} | env,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.25)
+    return found
+
+
+class PrefectApi:
+    def __init__(self, url):
+        self.url, self._client = url, httpx.Client(base_url=url, timeout=60)
+
+    def get(self, path):
+        return self._client.get(path).raise_for_status().json()
+
+    def post(self, path, **body):
+        return self._client.post(path, json=body).raise_for_status().json()
+
+    def of_flow_run(self, kind, flow_run_id):
+        return self.post(f"/{kind}/filter", flow_runs={"id": {"any_": [flow_run_id]}})
+
+    def state_of(self, flow_run_id):
+        return self.get(f"/flow_runs/{flow_run_id}")["state_name"]
+
+    def ended(self, flow_run_id):
+        final = ("Completed", "Failed", "Crashed", "Cancelled")
+        return until(lambda: (state := self.state_of(flow_run_id)) in final and state)
+
+    def set_state(self, flow_run_id, kind, name):
+        self.post(f"/flow_runs/{flow_run_id}/set_state", state={"type": kind, "name": name})
