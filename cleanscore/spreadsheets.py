@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -40,6 +41,16 @@ def write_spreadsheet(
     else:
         suffixes = ".xlsx or .csv" if len(sheets) == 1 else ".xlsx, which can hold several sheets"
         raise InputError(f"{path}: the name must end in {suffixes}")
+
+
+def write_rows(path: Path, rows: Rows, *, sheet: str) -> None:
+    """Write one table as CSV, xlsx or JSON Lines, by the path's suffix."""
+    if path.suffix.lower() == ".jsonl":
+        atomic_write(path, "".join(json.dumps(row) + "\n" for row in rows).encode())
+    elif path.suffix.lower() in (".csv", ".xlsx"):
+        write_spreadsheet(path, {sheet: rows})
+    else:
+        raise InputError(f"{path}: the name must end in .csv, .xlsx or .jsonl")
 
 
 def unguarded(cell: str) -> str:

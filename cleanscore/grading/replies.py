@@ -22,7 +22,9 @@ def grade_reply(form: Form, reply: Reply, *, grade_truncated: bool = False) -> G
     if reply.truncated and not grade_truncated:
         return Grade(False, "truncated")
     grade = grade_text(form.kind, reply.text, form.gold, form.options)
-    return replace(grade, status="truncated") if reply.truncated else grade
+    if reply.truncated:
+        return replace(grade, correct=bool(grade.correct), status="truncated")
+    return grade
 
 
 def pair_with_replies(forms: Sequence[Form], replies: pa.Table) -> list[tuple[Form, Reply]]:

@@ -1,31 +1,54 @@
 """Grading one piece of generated text."""
 
-import re
+import unicodedata
 from collections.abc import Sequence
-from fractions import Fraction
 
-from cleanscore.forms.form import LETTERS, Kind
+from cleanscore.errors import InputError
+from cleanscore.forms.form import Kind
+from cleanscore.grading.choices import read_choice
+from cleanscore.grading.numbers import read_number, sole_number
 from cleanscore.grading.outcome import Grade
+from cleanscore.grading.passages import first_answer
+from cleanscore.grading.symbolic import expressions_equal, read_expression
+from cleanscore.inputs.cells import shown
+from cleanscore.inputs.limits import MAX_TEXT_CHARACTERS
 
-_NUMBER = r"-?\d[\d,]*(?:\.\d+)?"
-_CUE = r"(?i:answer)(?: is)?[\s:*$(]*"
+_UNPARSED = Grade(False, "unparsed")
 
 
 def grade_text(kind: Kind, reply: str, gold: str, options: Sequence[str] = ()) -> Grade:
-    """Read the answer out of `reply`, then compare it with `gold`."""
+    """Read the answer out of `reply`, then compare it with `gold`.
+
+    Free text is `correct` when it is the gold answer itself, and otherwise `unresolved`.
+    """
+    if len(reply) > MAX_TEXT_CHARACTERS:
+        raise InputError(f"a reply exceeds the limit of {MAX_TEXT_CHARACTERS:,} characters")
     if kind == "number":
-        found = re.findall(f"{_CUE}({_NUMBER})", reply) or re.findall(_NUMBER, reply)
-        answer = found[-1].replace(",", "") if found else None
-        correct = answer is not None and Fraction(answer) == Fraction(gold.replace(",", ""))
-    elif kind == "choice":
-        letter = f"([{LETTERS[: len(options)]}])"
-        found = re.findall(rf"{_CUE}{letter}\b", reply) or re.findall(
-            rf"^[\s*(]*{letter}(?:[.):]|\s*$)", reply
-        )
-        answer = found[-1] if found else None
-        correct = answer == gold
-    else:
-        return Grade(None, "unresolved")
-    if answer is None:
-        return Grade(False, "unparsed")
+        if (value := sole_number(gold)) is None:
+            raise InputError(f"the gold answer {shown(gold)} is not a number")
+        number = read_number(reply)
+        return _UNPARSED if number is None else _graded(number.equals(value), str(number))
+    if kind == "choice":
+        letter = read_choice(reply, options)
+        return _UNPARSED if letter is None else _graded(letter == gold, letter)
+    if kind == "symbolic":
+        if (expression := read_expression(reply)) is None:
+            return _UNPARSED
+        boxed_gold = read_expression(gold) if "\\boxed" in gold else None
+        return _graded(expressions_equal(expression, boxed_gold or gold.strip("$ ")), expression)
+    text = first_answer(reply, lambda turn: turn.strip() or None)
+    if text is not None and _normalised(text) == _normalised(gold):
+        return _graded(True, text)
+    return _graded(None, None)
+
+
+def _graded(correct: bool | None, answer: str | None) -> Grade:
+    if correct is None:
+        return Grade(None, "unresolved", answer)
     return Grade(correct, "correct" if correct else "wrong", answer)
+
+
+def _normalised(text: str) -> str:
+    """Without case, extra spaces, quotes, bold or a full stop. Signs, as in C++ or -4, count."""
+    words = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return words.lstrip("*\"' ").rstrip("*\"'. ") or words

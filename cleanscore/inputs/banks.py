@@ -1,6 +1,5 @@
 """Banks of ready forms."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,14 +12,13 @@ from cleanscore.forms.form import LETTERS, PUBLIC, Bank, Form, Kind
 from cleanscore.inputs.cells import decimal_marks, plain_number, shown
 from cleanscore.inputs.form_keys import form_names, one_of, stated_rungs
 from cleanscore.inputs.table import Table, read_table
-from cleanscore.spreadsheets import write_spreadsheet
-from cleanscore.store.files import atomic_write
+from cleanscore.spreadsheets import write_rows
 
 GOLD_NAMES = ("gold", "answer", "answerkey")
 _EXPECTED = ("parent_id", "form", "form_type", "question", "prompt", *GOLD_NAMES)
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
 _FRACTION = re.compile(r"-?\d+/0*[1-9]\d*", re.ASCII)
-_UNIT_SIGNS = "$€£¥% \xa0"
+_UNIT_SIGNS = re.compile(r"[$€£¥₹%]")
 
 
 def read_bank(path: Path, *, benchmark: str, bank: Bank) -> list[Form]:
@@ -51,6 +49,18 @@ def read_bank(path: Path, *, benchmark: str, bank: Bank) -> list[Form]:
     return _each_once(table, forms)
 
 
+def read_banks(forms: Path | None, controls: Path | None, *, benchmark: str | None) -> list[Form]:
+    """A benchmark's two banks. Without a name, it is named after the file of forms."""
+    if forms is None:
+        if controls is not None:
+            raise InputError(f"{controls}: controls need the forms that they control for")
+        return []
+    audit = read_bank(forms, benchmark=benchmark or forms.stem, bank="audit")
+    if controls is None:
+        return audit
+    return audit + read_bank(controls, benchmark=audit[0].benchmark, bank="control")
+
+
 def write_bank(path: Path, forms: Sequence[Form]) -> None:
     """Write forms as CSV, xlsx or JSON Lines, in the columns that `read_bank` reads."""
     letters = ascii_lowercase[: max((len(form.options) for form in forms), default=0)]
@@ -61,12 +71,7 @@ def write_bank(path: Path, forms: Sequence[Form]) -> None:
         | {name: getattr(form, name) for name in ("gold", *extras)}
         for form in forms
     ]
-    if path.suffix.lower() == ".jsonl":
-        atomic_write(path, "".join(json.dumps(row) + "\n" for row in rows).encode())
-    elif path.suffix.lower() in (".csv", ".xlsx"):
-        write_spreadsheet(path, {"forms": rows})
-    else:
-        raise InputError(f"{path}: the name must end in .csv, .xlsx or .jsonl")
+    write_rows(path, rows, sheet="forms")
 
 
 def options_in(table: Table) -> list[tuple[str, ...]]:
@@ -94,7 +99,7 @@ def kinds_and_golds(table: Table, options: Sequence[Sequence[str]]) -> tuple[lis
     stated, mark = table.convert(one_of(get_args(Kind)), "kind"), table.decimal_mark(*GOLD_NAMES)
     kinds = []
     for row, gold in enumerate(golds):
-        digits = gold.strip(_UNIT_SIGNS)
+        digits = _UNIT_SIGNS.sub("", gold.rpartition("#### ")[2]).strip()
         is_number = decimal_marks(digits) or _FRACTION.fullmatch(digits)
         kind = stated[row] or ("choice" if options[row] else "number" if is_number else "text")
         try:

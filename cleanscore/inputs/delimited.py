@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -29,7 +29,9 @@ _CAUSES = {
 }
 
 
-def read_delimited(path: Path, lines: Iterator[str], expect: Collection[str]) -> Columns:
+def read_delimited(
+    path: Path, lines: Iterator[str], expect: Collection[str], header: Sequence[str]
+) -> Columns:
     """Read the table in `lines`, which keep their ends."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
     head = list(islice(lines, HEADER_SEARCH_ROWS))
@@ -37,7 +39,8 @@ def read_delimited(path: Path, lines: Iterator[str], expect: Collection[str]) ->
         separator, head[0] = hint[1], "\n"
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(head, candidate, expect))
-    columns = from_rows(path, _rows(path, chain(head, lines), separator), expect, unit="line")
+    rows = chain([(0, list(header))], _rows(path, chain(head, lines), separator))
+    columns = from_rows(path, rows, header or expect, unit="line")
     columns.semicolons = separator == ";"
     return columns
 

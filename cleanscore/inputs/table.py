@@ -116,7 +116,13 @@ class Table:
         return cells.decimal_mark_in(column, semicolons=self.semicolons)
 
 
-def read_table(path: Path, *, expect: Collection[str] = (), sheet: str | None = None) -> Table:
+def read_table(
+    path: Path,
+    *,
+    expect: Collection[str] = (),
+    sheet: str | None = None,
+    header: Sequence[str] = (),
+) -> Table:
     """Read CSV, TSV, JSON, JSON Lines, Parquet or xlsx, telling them apart by their content.
 
     Args:
@@ -124,14 +130,17 @@ def read_table(path: Path, *, expect: Collection[str] = (), sheet: str | None = 
         expect: Names that columns may have. They pick out the header below any title rows, the
             separator and the sheet. None of them is required.
         sheet: The sheet to read, if the file is a workbook.
+        header: The columns' names, for a CSV or TSV file that has no header row.
     """
-    columns = _read_columns(path, expect, sheet)
+    columns = _read_columns(path, expect, sheet, header)
     if not columns.lines:
         raise InputError(f"{path}: has no rows")
     return Table(path, columns.cells, columns.lines, columns.unit, columns.semicolons)
 
 
-def _read_columns(path: Path, expect: Collection[str], sheet: str | None) -> Columns:
+def _read_columns(
+    path: Path, expect: Collection[str], sheet: str | None, header: Sequence[str]
+) -> Columns:
     content = read_bytes(path)
     for signature, cause in _REFUSED.items():
         if content.startswith(signature):
@@ -146,4 +155,4 @@ def _read_columns(path: Path, expect: Collection[str], sheet: str | None) -> Col
     is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
     if is_json or opening.startswith(('{"', '[{"')):
         return read_json(path, text)
-    return read_delimited(path, text, expect)
+    return read_delimited(path, text, expect, header)

@@ -1,0 +1,218 @@
+"""Reading the option that a reply picks. The gold answer is never in sight."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cleanscore.forms.form import LETTERS
+from cleanscore.grading.markup import plain
+from cleanscore.grading.passages import (
+    DECLINES,
+    Withheld,
+    boxes_differ,
+    first_answer,
+    sentences,
+    settled,
+    statements,
+)
+
+_WRAPPERS = re.compile(r"""[*$"{}]|\\boxed|(?<!\w)['_]|['_](?!\w)""")
+_LETTER = re.compile(
+    r"(?<![\w°.'-])(?:[(\[] ?(?P<enclosed>[A-Ja-j]) ?[)\]]"
+    r"|(?P<named>(?i:option|choice|letter) [(\[]?[A-Ja-j](?![\w']))\)?"
+    r"|(?P<alone>[A-J](?![\w']|[.-]\w)|^[a-j](?=[.)]|$))\)?)"
+)
+# After these words, "A" and "I" are letters rather than an article or a pronoun.
+_AFTER_LETTER = re.compile(
+    r"(?! [a-z\d])| (?:is|or|and|because|since|as|seems|fits|looks|but|not|with|for)\b"
+)
+_BEFORE_LETTER = re.compile(
+    r"(?:^|[^\w ] ?|\b(?:is|be|it's|or|and|not|with|choose|pick|select|say|so|to|out|than|between"
+    r"|maybe|perhaps|probably|clearly|definitely|likely|therefore|thus|only|but|either|both|leaves) )$",
+    re.I,
+)
+_SAME_PICK = re.compile(r"[ .):,;(-]{0,5}")
+_JOINS = re.compile(
+    r"[ ,.()]{0,4}(?:(?:or|and|/|&)(?: maybe| perhaps| possibly)?|maybe|,)[ (]{0,2}"
+)
+_OWN_VERB = re.compile(r"\)? (?:is|are|would|does|do|cannot|can't|isn't)\b")
+_REJECTS_BEFORE = re.compile(
+    r"(?:\b(?:not|never|neither|nor|than|unlike|except|eliminate|out|instead of)|n't)"
+    r"(?: be| choose| pick| the| an?)? ?$",
+    re.I,
+)
+_REJECTS_AFTER = re.compile(
+    r"[ ).:-]{0,4}(?:(?:is|are|would|does|do|can)(?: be)? ?(?:not|n't|wrong|incorrect|false)"
+    r"|can't|wrong|incorrect)\b",
+    re.I,
+)
+_PICKS_BEFORE = re.compile(
+    r"\b(?:choose|pick|select|go with|going with|say|it's|it is|must be|leaves)[ :]{1,2}$", re.I
+)
+_PICKS_AFTER = re.compile(
+    r"[ ),.:-]{0,4}(?:(?:is|seems|looks) (?:the )?(?:most |only )?)?"
+    r"(?:correct|right|best|answer|accurate|likely|one that)\b",
+    re.I,
+)
+_WINDOW = 30
+
+
+@dataclass(frozen=True)
+class _Mention:
+    letter: str
+    start: int
+    end: int
+    by_letter: bool
+
+
+def read_choice(reply: str, options: Sequence[str]) -> str | None:
+    """The letter of the option that `reply` settles on, or None if it hedges or picks none."""
+    return first_answer(reply, _Reader(options).read_turn)
+
+
+class _Reader:
+    def __init__(self, options: Sequence[str]) -> None:
+        self._letters = LETTERS[: len(options)] or LETTERS
+        texts = [_unwrapped(plain(option)).rstrip(".") for option in options]
+        # The longest first, so that "carbon dioxide" is not taken for "carbon".
+        ranked = sorted(zip(texts, LETTERS, strict=False), key=lambda pair: -len(pair[0]))
+        folded = [text.casefold() for text in texts]
+        patterns = [
+            f"(?P<{letter}>(?{'i' if folded.count(text.casefold()) == 1 else ''}:{re.escape(text)}))"
+            for text, letter in ranked
+            if text and text not in list(self._letters)
+        ]
+        either = "|".join(patterns) or "(?!)"
+        self._texts = re.compile(rf"(?<![\w-])(?<!\d[.,/])(?:{either})(?![\w-]|[.,/]\d)")
+
+    def read_turn(self, turn: str) -> str | Withheld | None:
+        text = plain(turn)
+        if boxes_differ(text):
+            return Withheld.ANSWER
+        # Here a line that opens with "A:" is about the first option, not the answer.
+        text = re.sub(r"(?m)^A:(?! ?\(?[A-J]\)?\.?$)", "A)", text)
+        for statement in statements(text):
+            if statement.body.endswith("?"):
+                continue
+            if DECLINES.search(statement.body):
+                return Withheld.ANSWER
+            found = self._read_statement(statement.body, statement.after, statement.mark)
+            if isinstance(found, str):
+                return settled(found, statement.after, self._read_prose)
+            if found is not None:
+                return found
+        return self._read_prose(text)
+
+    def _read_statement(self, body: str, after: str, mark: str) -> str | Withheld | None:
+        if re.fullmatch(r"\W{0,4}[A-J]\.\**", body):
+            # "B." ends no sentence if the option's text follows it.
+            body += after[:200].split("\n")[0]
+        body = _unwrapped(body)
+        mentions = [m for m in self._mentions(body) if not _is_rejected(body, m)]
+        if not mentions or (mark in ("label", "heading") and mentions[0].start > 12):
+            return None
+        return Withheld.ANSWER if _has_rival(body, mentions) else mentions[0].letter
+
+    def _read_prose(self, text: str) -> str | Withheld | None:
+        """With no marked answer: an option that is picked, that stands apart, or the only one."""
+        lines = (re.sub(r"^([A-J])\. ", r"\1) ", _unwrapped(line)) for line in text.split("\n"))
+        said = [sentence for line in lines for sentence in sentences(line)]
+        if not said:
+            return None
+        if DECLINES.search(said[-1]):
+            return Withheld.ANSWER
+        found = [
+            (sentence, [m for m in self._mentions(sentence) if not _is_rejected(sentence, m)])
+            for sentence in said
+            if not sentence.endswith("?")
+        ]
+        for sentence, mentions in reversed(found):
+            for index, mention in reversed(list(enumerate(mentions))):
+                if _is_picked(sentence, mention):
+                    near = mentions[max(index - 1, 0) : index + 3]
+                    return Withheld.ANSWER if _has_rival(sentence, near) else mention.letter
+        return self._standing_apart(text, found) or _only_option(found)
+
+    def _standing_apart(
+        self, text: str, found: list[tuple[str, list[_Mention]]]
+    ) -> str | Withheld | None:
+        """The one option that is bold, or that makes a sentence by itself."""
+        bold = [_unwrapped(span) for span in re.findall(r"\*\*([^*\n]{1,200})\*\*", text)]
+        for spans in ([(span, self._mentions(span)) for span in bold], found):
+            apart = [(span, mentions) for span, mentions in spans if _is_whole(span, mentions)]
+            if len({mentions[0].letter for _, mentions in apart}) == 1:
+                return Withheld.ANSWER if _has_rival(*apart[0]) else apart[0][1][0].letter
+        return None
+
+    def _mentions(self, text: str) -> list[_Mention]:
+        by_text = [_Mention(str(m.lastgroup), *m.span(), False) for m in self._texts.finditer(text)]
+        starts = {mention.start: mention.letter for mention in by_text}
+        by_letter = []
+        for found in _LETTER.finditer(text):
+            letter = (found["enclosed"] or found["named"] or found["alone"])[-1].upper()
+            if found["alone"] and not _is_letter(text, found, starts.get(found.end() + 1)):
+                continue
+            if letter in self._letters:
+                by_letter.append(_Mention(letter, *found.span(), True))
+        mentions: list[_Mention] = []
+        for mention in sorted(by_text + by_letter, key=lambda m: (m.start, -m.end)):
+            if not mentions or mention.start >= mentions[-1].end:
+                mentions.append(mention)
+        return mentions
+
+
+def _unwrapped(text: str) -> str:
+    return " ".join(_WRAPPERS.sub("", text).split()).removeprefix("- ")
+
+
+def _before(text: str, position: int) -> str:
+    return text[max(position - _WINDOW, 0) : position]
+
+
+def _is_letter(text: str, found: re.Match[str], following_option: str | None) -> bool:
+    """Tell an option's letter from "A window", "I think" and "vitamin C"."""
+    is_word = found[0] in "AI" and not _AFTER_LETTER.match(text, found.end())
+    if is_word and following_option != found[0]:
+        return False
+    return found[0].endswith(")") or bool(_BEFORE_LETTER.search(_before(text, found.start())))
+
+
+def _is_rejected(text: str, mention: _Mention) -> bool:
+    before = _before(text, mention.start)
+    return bool(_REJECTS_BEFORE.search(before) or _REJECTS_AFTER.match(text, mention.end))
+
+
+def _is_picked(text: str, mention: _Mention) -> bool:
+    before = _before(text, mention.start)
+    return bool(_PICKS_BEFORE.search(before) or _PICKS_AFTER.match(text, mention.end))
+
+
+def _is_whole(text: str, mentions: Sequence[_Mention]) -> bool:
+    if not mentions or mentions[0].start > 0:
+        return False
+    rest = text[mentions[0].end :]
+    labels = mentions[0].by_letter and (text[mentions[0].end - 1] == ")" or rest[:1] in ".:,")
+    return labels or not rest.strip(".! ")
+
+
+def _has_rival(text: str, mentions: Sequence[_Mention]) -> bool:
+    """Whether another option is offered with the first: "A or C", or B with the text of A."""
+    previous = mentions[0]
+    for mention in mentions[1:]:
+        if mention.letter != previous.letter:
+            between = text[previous.end : mention.start]
+            is_its_text = previous.by_letter and not mention.by_letter
+            if is_its_text and _SAME_PICK.fullmatch(between):
+                return not text[mention.end :].strip(".) ")
+            starts_clause = "," in between and _OWN_VERB.match(text, mention.end)
+            return bool(_JOINS.fullmatch(between)) and not starts_clause
+        previous = mention
+    return False
+
+
+def _only_option(found: list[tuple[str, list[_Mention]]]) -> str | None:
+    """The only option in the whole text, or in a last sentence that draws the conclusion."""
+    if found and re.match(r"(?:so|therefore|thus|hence)\b", found[-1][0], re.I) and found[-1][1]:
+        found = found[-1:]
+    letters = {mention.letter for _, mentions in found for mention in mentions}
+    return letters.pop() if len(letters) == 1 else None

@@ -1,0 +1,47 @@
+"""From Markdown, LaTeX and typography to plain text that keeps its boxes and its bold."""
+
+import re
+import unicodedata
+
+_VULGAR = re.compile("[\xbc-\xbe\u2150-\u215e]")
+_SUPERSCRIPTS = re.compile("[\u207b\u2070\xb9\xb2\xb3\u2074-\u2079]+")
+_SIGNS = str.maketrans(
+    {"\u2212": "-", "\u2013": "-", "\u2011": "-", "\u2014": " ; ", "\u2044": "/", "\u2019": "'"}
+    | {"\xd7": "*", "\xf7": " / ", "\u2248": "=", "\u200b": "", "`": "", "\r": "", "\u3002": ". "}
+)
+_DIGITS = r"\s?(-?[\d.,]{1,30})\s?"
+# Every repeat is bounded or possessive, so that time stays linear in the length of the text.
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"<<[^<>\n]{0,200}>>", ""),  # GSM8K's calculator notes
+        (r"(?<=\d)(?:\{,\}|,\\!|\\,|\\ (?=\d{3})) ?(?=\d)", ","),
+        (r"\\(?:textbf|mathbf)\s?\{([^{}]{0,200})\}", r"**\1**"),
+        (r"\\(?:text\w{0,2}|math[a-z]{2}|mbox)\s?\{([^{}]{0,200})\}", r" \1 "),
+        (rf"(?<=\d) ?(?=\\[dt]?frac\{{{_DIGITS}\}})", " "),
+        (rf"\\[dt]?frac\s?\{{{_DIGITS}\}}\s?\{{{_DIGITS}\}}", r"\1/\2"),
+        (r"\\[dt]?frac\s?(\d)(\d)", r"\1/\2"),
+        (r"\\[dt]?frac\s?\{([^{}]{0,99})\}\s?\{([^{}]{0,99})\}", r"\1 / \2"),
+        (r"\^\{?\\circ\}?", "°"),
+        (r"\^\{(-?\d{1,3})\}", r"^\1"),
+        (r"\\(?:times|cdot)(?![a-z])", " * "),
+        (r"\\div(?![a-z])", " / "),
+        (r"\\approx(?![a-z])", " = "),
+        (r"\\([$%])", r"\1"),
+        (r"\\(?:left|right|displaystyle|q?quad)(?![a-z])|\\[()\[\]!,;: ]", " "),
+        (r"</?(?:b|strong)>|(?<!_)__(?!_)", "**"),
+        (r"[^\S\n]++", " "),
+    ]
+]
+
+
+def plain(text: str) -> str:
+    """`text` with one spelling for each sign, fraction and separator."""
+    if not text.isascii():
+        # Left to NFKC, these would join the digits before them.
+        text = _SUPERSCRIPTS.sub(r"^\g<0>", _VULGAR.sub(r" \g<0>", text))
+        text = unicodedata.normalize("NFKC", text)
+    text = text.translate(_SIGNS)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    return text

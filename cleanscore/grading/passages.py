@@ -1,0 +1,179 @@
+"""The parts of a reply: its reasoning, its own turn, its sentences and its stated answers."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
+
+
+class Withheld(Enum):
+    """The text hedges or declines. Unlike finding nothing, this ends the search for an answer."""
+
+    ANSWER = auto()
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A place where a reply marks its answer."""
+
+    mark: Literal["box", "phrase", "label", "heading"]
+    """A `label`, such as "Answer:", and a `heading` may open the working instead."""
+    body: str
+    """What is boxed, or the sentence after the cue."""
+    after: str
+    """The rest, up to the next statement."""
+
+
+_THINKING = r"(?:think|thinking|thought|reasoning|scratchpad)"
+_REASONING_ENDS = re.compile(
+    rf"</{_THINKING}>|\[/think\]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>", re.I
+)
+_REASONING_OPENS = re.compile(
+    rf"<{_THINKING}>|\[think\]|<\|begin_of_thought\|>|<\|channel\|>analysis", re.I
+)
+_NEXT_TURN = re.compile(
+    r"(?:^[ #*\[]{0,8}|(?<=[.!] )(?=(?-i:Q|Question):))"
+    r"(?:(?:next |new |another |follow-up )?(?:question|problem|exercise)|q|user|human|instruction)"
+    r"(?: ?#?(?P<number>\d{1,3})[*.]{0,3}(?::|$|(?<=\.))|\*{0,2}[:\]])"
+    r"|<\|(?:im_start|im_end|endoftext|eot_id|user|end)\|>|</s>",
+    re.I | re.M,
+)
+_CUE = re.compile(
+    r"(?P<box>\\(?:boxed|fbox) ?\{|<answer>)"
+    r"|(?P<heading>^ ?#### ?(?!#))"
+    r"|(?P<phrase>\bfinal (?:answer|result)\b(?:[ *]{0,3}(?:is\b|[:=])|[ *]{0,3}$)"
+    r"|\b(?:answer|(?:correct|best|right) (?:option|choice|one))"
+    r"(?: (?:to|for) [^.:\n]{1,60}?| here| then| therefore)?"
+    r"\*{0,2} (?:is|would be|should be|must be|will be)\b)"
+    r"|(?P<label>\b(?:answer|ans|correct (?:option|choice))[\"' *]{0,3}(?:[:=]|- )"
+    r"|^[ #*]{0,8}answer[ *]{0,3}$|^(?-i:A):)",
+    re.I | re.M,
+)
+_SUPPOSED = re.compile(
+    r"\b(?:if|whether|suppose|assume|assuming|might (?:think|say)|(?:don't|do not) think"
+    r"|wrong|incorrect|tempting)(?: that)?(?: the| my| our| your)?(?: final| correct)? ?$",
+    re.I,
+)
+_SENTENCE_END = re.compile(
+    r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)(?<!\bapprox)(?<!\bRs)(?<!\bi\.e)[.!?]\**(?= |$)|\n"
+)
+_LEAD_IN = re.compile(r"[\s:]*+(?:(?:\*\*|\$\$|\\\[):?\s++)*+")
+_BRACE = re.compile(r"[{}]")
+_LONGEST_STATEMENT = 1000
+
+_DOUBT = re.compile(
+    r"\b(?:wait|actually|sorry|oops|hold on|on second thought|correction)\b|(?:^|[.\n] ?)no[,.]",
+    re.I,
+)
+_ERROR = re.compile(
+    r"\b(?:I|we) (?:\w+ ){0,2}(?:mistake|error|forgot|misread|miscounted|missed|left out|meant)\b"
+    r"|\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|not correct)\b"
+    r"|\bscratch that\b",
+    re.I,
+)
+_CONFIRMS = re.compile(r"\b(?:check|verif|confirm|match|yes\b|(?:'s|is) (?:right|correct))", re.I)
+_ALTERNATIVE = re.compile(
+    r"[\s$.,*]*+(?:or\b|(?:but |although |though )?it (?:could|might|may) (?:also )?be\b)", re.I
+)
+DECLINES = re.compile(
+    r"(?:(?:cannot|can't|can not|unable to|impossible to|not possible to) (?:be )?"
+    r"(?:determin|decid|answer|solv|tell|say|know|calculat|help)"
+    r"|(?:not |n't |n't have |not have )enough information|insufficient information|need more information"
+    r"|I (?:don't|do not) know|no way to (?:know|tell))",
+    re.I,
+)
+
+
+def first_answer(reply: str, read: Callable[[str], T | Withheld | None]) -> T | None:
+    """What `read` finds outside the reasoning, before any question that the model invented."""
+    for turn in _turns(_without_reasoning(reply)):
+        if (found := read(turn)) is not None:
+            return None if isinstance(found, Withheld) else found
+    return None
+
+
+def sentences(text: str) -> Iterator[str]:
+    """The sentences and lines of a text."""
+    start = 0
+    for end in _SENTENCE_END.finditer(text):
+        if sentence := text[start : end.end()].strip():
+            yield sentence
+        start = end.end()
+    if rest := text[start:].strip():
+        yield rest
+
+
+def statements(text: str) -> Iterator[Statement]:
+    """The places where `text` marks an answer, last first."""
+    end = len(text)
+    for cue in reversed(list(_CUE.finditer(text))):
+        if _SUPPOSED.search(text[max(cue.start() - 40, 0) : cue.start()]):
+            continue
+        rest = text[cue.end() : end]
+        if cue.lastgroup == "box":
+            if (close := _box_end(rest, cue[0])) < 0:
+                continue
+            yield Statement("box", rest[:close], rest[close + 1 :].removeprefix("/answer>"))
+        else:
+            rest = rest[lead.end() :] if (lead := _LEAD_IN.match(rest)) else rest
+            body = next(sentences(rest[:_LONGEST_STATEMENT]), "")
+            if cue["phrase"]:
+                yield Statement("phrase", body, rest[len(body) :])
+            else:
+                yield Statement("label" if cue["label"] else "heading", body, rest[len(body) :])
+        end = cue.start()
+
+
+def boxes_differ(text: str) -> bool:
+    """Whether the last box is offered as an alternative to a different one just before it."""
+    boxes = [statement for statement in statements(text) if statement.mark == "box"][:2]
+    if len(boxes) < 2 or boxes[0].body == boxes[1].body:
+        return False
+    return bool(re.fullmatch(r"[\s$,\\()]*+(?:or|and)?[\s$\\()]*+", boxes[1].after))
+
+
+def settled(
+    answer: T, after: str, read: Callable[[str], T | Withheld | None]
+) -> T | Withheld | None:
+    """A stated answer, unless the text after it takes it back or offers another."""
+    if _ALTERNATIVE.match(after) and read(next(sentences(after))) not in (None, answer):
+        return Withheld.ANSWER
+    if error := _ERROR.search(after):
+        return read(after[error.end() :]) or Withheld.ANSWER
+    if (doubt := _DOUBT.search(after)) and not _CONFIRMS.search(after):
+        opens_sentence = not after[: doubt.start()].rstrip(" *").removesuffix("But")[-1:].isalpha()
+        return (read(after[doubt.end() :]) if opens_sentence else None) or answer
+    return answer
+
+
+def _without_reasoning(reply: str) -> str:
+    text = reply[max((end.end() for end in _REASONING_ENDS.finditer(reply)), default=0) :]
+    return _REASONING_OPENS.split(text, maxsplit=1)[0]
+
+
+def _turns(text: str) -> Iterator[str]:
+    first_cue = cue.start() if (cue := _CUE.search(text)) else len(text)
+    start, in_steps = 0, False
+    for turn in _NEXT_TURN.finditer(text):
+        # "Question 1" before any answer opens the model's own steps, not a new question.
+        in_steps = in_steps or (turn["number"] == "1" and turn.start() < first_cue)
+        if not (in_steps and turn["number"]):
+            yield text[start : turn.start()]
+            if start or first_cue < turn.start():
+                return
+            start = turn.end()
+    yield text[start:]
+
+
+def _box_end(text: str, opening: str) -> int:
+    if not opening.endswith("{"):
+        return text.lower().find("</answer>")
+    depth = 1
+    for brace in _BRACE.finditer(text):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return brace.start()
+    return -1

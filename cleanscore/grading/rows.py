@@ -1,0 +1,39 @@
+"""Grading a user's table of replies."""
+
+from typing import get_args
+
+from cleanscore.errors import InputError
+from cleanscore.forms.form import LETTERS, Kind
+from cleanscore.grading.outcome import Grade
+from cleanscore.grading.text import grade_text
+from cleanscore.inputs.banks import GOLD_NAMES, kinds_and_golds, options_in
+from cleanscore.inputs.form_keys import one_of
+from cleanscore.inputs.table import Table
+
+REPLY_NAMES = ("reply", "response", "completion", "output")
+EXPECTED = ("kind", "options", *REPLY_NAMES, *GOLD_NAMES)
+_CUT_OFF = ("length", "context", "max_tokens", "model_length")
+
+
+def grade_rows(table: Table) -> list[Grade]:
+    """One grade per row of `kind, reply, gold, options`, in order."""
+    replies = table.optional_texts(table.require(*REPLY_NAMES))
+    stated = table.convert(one_of(get_args(Kind)), "kind")
+    # Without the options' texts, a choice can still be read by its letter.
+    options = [
+        texts or (tuple(LETTERS) if kind == "choice" else ())
+        for texts, kind in zip(options_in(table), stated, strict=True)
+    ]
+    kinds, golds = kinds_and_golds(table, options)
+    truncated = table.booleans("truncated")
+    reasons = table.optional_texts("finish_reason", "stop_reason")
+    grades = []
+    for row, reply in enumerate(replies):
+        if truncated[row] or (reasons[row] or "").lower() in _CUT_OFF:
+            grades.append(Grade(False, "truncated"))
+            continue
+        try:
+            grades.append(grade_text(kinds[row], reply or "", golds[row], options[row]))
+        except InputError as error:
+            raise table.error(row, str(error)) from None
+    return grades

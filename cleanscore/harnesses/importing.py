@@ -1,0 +1,186 @@
+"""From other harnesses' logs to outcomes."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, get_args
+
+import pyarrow as pa
+
+from cleanscore.errors import InputError, suggest
+from cleanscore.forms.form import LETTERS, Form, Kind
+from cleanscore.grading.numbers import sole_number
+from cleanscore.grading.outcome import OUTCOMES, Grade
+from cleanscore.grading.text import grade_text
+from cleanscore.harnesses.inspect_logs import inspect_archive_samples, inspect_samples
+from cleanscore.harnesses.lm_eval_logs import lm_eval_samples
+from cleanscore.harnesses.matching import Matcher
+from cleanscore.harnesses.sample import Sample
+from cleanscore.inputs.banks import gold_letter
+from cleanscore.inputs.cells import boolean_of, text_of
+from cleanscore.inputs.decoding import open_text, read_bytes
+from cleanscore.inputs.records import json_values
+
+logger = logging.getLogger(__name__)
+
+_CORRECT, _WRONG = Grade(True, "correct"), Grade(False, "wrong")
+_INSPECT_SCORES = {"C": _CORRECT, "I": _WRONG, "N": Grade(False, "unparsed")}
+_LOG_PATTERNS = ("samples_*.jsonl", "*.eval", "????-??-??T*.json")
+
+
+def import_logs(
+    paths: Sequence[Path],
+    forms: Sequence[Form] = (),
+    *,
+    benchmark: str | None = None,
+    model: str | None = None,
+    epoch: int | None = None,
+    scorer: str | None = None,
+) -> pa.Table:
+    """Grade the replies in logs, or in folders of logs, into a table of `OUTCOMES`.
+
+    Args:
+        paths: Logs of lm-evaluation-harness or Inspect.
+        forms: The banks in which to find each question, unless the log came from an export.
+        benchmark: Replaces the name in the log.
+        model: Replaces the name in the log.
+        epoch: Which of Inspect's epochs to take; by default the first.
+        scorer: Take this scorer's verdicts instead of parsing the replies.
+    """
+    matcher = Matcher(forms, benchmark)
+    rows: dict[tuple[str, ...], dict[str, Any]] = {}
+    places: dict[tuple[str, ...], str] = {}
+    for path in _log_files(paths):
+        samples, before = _samples_in(path, epoch), len(rows)
+        for sample in samples:
+            if not (name := model or sample.model):
+                raise InputError(f"{path}: no results file beside it names the model; give --model")
+            if (match := matcher.match(sample, path)) is None:
+                continue
+            if (key := (name, *match.key.values())) in rows:
+                cause = f"{name} has already answered this question in {places[key]}"
+                raise InputError(f"{sample.place}: {cause}; import one run at a time")
+            rows[key] = {"model": name, **match.key, **_outcome(sample, match.form, scorer)}
+            places[key] = sample.place
+        if left_out := len(samples) - (len(rows) - before):
+            logger.warning("%s: %d of %d questions are in no bank", path, left_out, len(samples))
+    if not rows:
+        raise InputError("no question in the logs is in the banks")
+    for name in dict.fromkeys(key[0] for key in rows):
+        if (missing := len(forms) - sum(key[0] == name for key in rows)) > 0:
+            logger.warning("%s: the logs lack %d of the %d forms", name, missing, len(forms))
+    return OUTCOMES.table(
+        {column: text_of(cell) if isinstance(cell, str) else cell for column, cell in row.items()}
+        for row in rows.values()
+    )
+
+
+def _log_files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        if path.is_dir():
+            found = sorted(file for pattern in _LOG_PATTERNS for file in path.rglob(pattern))
+        elif path.name.startswith("results_") and path.is_file():
+            found = sorted(
+                path.parent.glob(f"samples_*_{path.stem.removeprefix('results_')}.jsonl")
+            )
+        else:
+            found = [path]
+        if not found:
+            raise InputError(f"{path}: no samples found; lm_eval writes them with --log_samples")
+        yield from found
+
+
+def _samples_in(path: Path, epoch: int | None) -> list[Sample]:
+    content = read_bytes(path)
+    if content.startswith(b"PK"):
+        return inspect_archive_samples(path, content, epoch)
+    records = list(json_values(path, open_text(path, content)))
+    first = records[0][1] if records and isinstance(records[0][1], dict) else {}
+    if "eval" in first:
+        return inspect_samples(path, first, first.get("samples") or (), epoch)
+    if "resps" in first:
+        return lm_eval_samples(path, records)
+    raise InputError(f"{path}: is not a log of lm-evaluation-harness or Inspect")
+
+
+def _outcome(sample: Sample, form: Form | None, scorer: str | None) -> dict[str, Any]:
+    try:
+        grade, cluster = _grade(sample, form, scorer), text_of(sample.fields.get("cluster"))
+    except (ValueError, InputError) as error:
+        raise InputError(f"{sample.place}: {error}") from None
+    return {
+        **asdict(grade),
+        "truncated": sample.truncated,
+        "grader": None if scorer else "parser",
+        "cluster": form.cluster if form else cluster if "parent_id" in sample.fields else None,
+        "prompt_tokens": sample.prompt_tokens,
+        "completion_tokens": sample.completion_tokens,
+    }
+
+
+def _grade(sample: Sample, form: Form | None, scorer: str | None) -> Grade:
+    if sample.failed:
+        return Grade(None, "failed")
+    if sample.truncated:
+        return Grade(False, "truncated")
+    if scorer:
+        if sample.scores and scorer not in sample.scores:
+            raise ValueError(f"no scorer {scorer!r}; {suggest(scorer, sample.scores)}")
+        return _verdict(sample.scores.get(scorer))
+    if sample.likeliest is not None:
+        # The target may be an index, a letter or a text; only the harness knows which.
+        name, score = next(iter(sample.scores.items()), ("", None))
+        if not name.startswith("acc"):
+            raise ValueError("has likelihoods, but no accuracy; give --scorer")
+        verdict = _verdict(score)
+        return Grade(verdict.correct, verdict.status, LETTERS[sample.likeliest :][:1] or None)
+    if form and not sample.options:
+        return grade_text(form.kind, sample.reply, form.gold, form.options)
+    if form and form.options and list(form.options) == list(sample.options):
+        return grade_text("choice", sample.reply, form.gold, form.options)
+    return _against_targets(sample)
+
+
+def _against_targets(sample: Sample) -> Grade:
+    if not any(sample.targets) or (sample.options and len(sample.targets) > 1):
+        raise ValueError("has no single target to compare the reply with; give --scorer")
+    if len(sample.options) > len(LETTERS):
+        raise ValueError(f"has more than {len(LETTERS)} options; give --scorer")
+    grades = []
+    for target in sample.targets:
+        kind, gold = _kind_and_gold(sample, target)
+        grades.append(grade_text(kind, sample.reply, gold, sample.options))
+    return next((grade for grade in grades if grade.correct), grades[0])
+
+
+def _kind_and_gold(sample: Sample, target: str) -> tuple[Kind, str]:
+    if sample.options:
+        try:
+            return "choice", gold_letter(target, sample.options)
+        except ValueError:
+            raise ValueError("the target is not an option's letter; give --scorer") from None
+    if "parent_id" in sample.fields and (kind := sample.fields.get("kind")) in get_args(Kind):
+        return kind, target
+    final = target.rpartition("####")[2].strip()
+    if (
+        re.search(r"\d", final)
+        and not re.search("[A-Za-z]", final)
+        and sole_number(final) is not None
+    ):
+        return "number", final
+    if letter := re.fullmatch(r"\(?([A-J])\)?", final):
+        return "choice", letter[1]
+    return "symbolic" if "\\" in target else "text", target
+
+
+def _verdict(score: Any) -> Grade:
+    """Partial credit, and any other score that is neither yes nor no, stays unresolved."""
+    if isinstance(score, str) and score in _INSPECT_SCORES:
+        return _INSPECT_SCORES[score]
+    try:
+        correct = boolean_of(score)
+    except ValueError:
+        correct = None
+    return Grade(None, "unresolved") if correct is None else _CORRECT if correct else _WRONG

@@ -1,0 +1,30 @@
+"""What any harness's log says about one question."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """One question with its reply."""
+
+    place: str
+    """The file and the place in it, for messages."""
+    model: str | None
+    task: str
+    fields: Mapping[str, Any]
+    """The dataset's own columns, which after an export name the form."""
+    question: str
+    options: tuple[str, ...] = ()
+    """In the order in which the model saw them."""
+    targets: tuple[str, ...]
+    reply: str = ""
+    truncated: bool | None = None
+    failed: bool = False
+    likeliest: int | None = None
+    """The chosen option, where options were scored by likelihood."""
+    scores: Mapping[str, Any]
+    """The harness's own verdicts, by scorer. For likelihoods, the one to use comes first."""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
