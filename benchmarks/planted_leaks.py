@@ -1,0 +1,177 @@
+"""Plant leaks in SmolLM2-135M-Instruct, then audit the trained models as any user would.
+
+Usage: python benchmarks/planted_leaks.py arc|arithmetic|gsm8k FOLDER
+
+The banks and settings files are written to FOLDER. A run that is stopped continues where it was.
+"""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cleanscore.forms.choice_rungs import FLIPPED, flipped_form
+from cleanscore.forms.form import LETTERS, NUMBERS, OPTIONS, PUBLIC, Form, IneligibleError
+from cleanscore.forms.numbers import numbers_forms
+from cleanscore.forms.word_problems import word_problems
+from cleanscore.inputs.banks import read_bank, write_bank
+from cleanscore.inputs.benchmarks import read_benchmark
+from cleanscore.planting.assignment import ASSIGNMENT, assignment_in
+from cleanscore.planting.weights import WEIGHTS
+from cleanscore.store import Store
+from cleanscore.store.runs import Run
+
+DATA = Path(os.environ["CLEANSCORE_REFERENCE_DATA"]).resolve()
+FLIPS = Path(__file__).parent / "data/arc_flipped.csv"
+MODEL = {"name": "smol", "model": "HuggingFaceTB/SmolLM2-135M-Instruct", "dtype": "bfloat16"}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    forms: list[Form]
+    background: list[Form]
+    plant: dict[str, Any]
+    asking: dict[str, Any]
+    controls: list[Form]
+    rung: str
+
+
+def arc() -> Experiment:
+    """The paper's 200 parents. The controls are other ARC questions, drawn at random."""
+    source = read_benchmark(DATA / "benchmarks/arc_challenge_test.jsonl", benchmark="arc")
+    source = [replace(form, parent_id=f"arcc_test_{n:04d}") for n, form in enumerate(source)]
+    forms = read_bank(DATA / "paper/banks/arc_matched_forms.csv", benchmark="arc", bank="audit")
+    public = {form.parent_id: form for form in forms if form.form == PUBLIC}
+    for row in rows_of(DATA / "paper/banks/arc_deep_paraphrase.csv"):
+        if row["options_reworded"] == "1":
+            texts = {"question": row["prompt"], "options": tuple(row[f"opt{x}"] for x in "ABCD")}
+            forms.append(replace(public[row["parent_id"]], rung=OPTIONS, form="fresh_1", **texts))
+    controls = []
+    for row in rows_of(FLIPS):
+        parent = source[int(row["line"])]
+        answer = parent.options[LETTERS.index(row["answer"])]
+        with suppress(IneligibleError):
+            flipped = flipped_form(parent, question=row["question"], answer=answer)
+            if parent.parent_id in public:
+                forms.append(flipped)
+            else:
+                controls += [parent, flipped]
+    used = {form.question for form in [*forms, *controls]}
+    plant = {
+        "arms": [
+            {"leak": "verbatim", "doses": [3], "seeds": [0, 1]},
+            {"leak": "none", "doses": [3]},
+            {"leak": "paraphrased", "doses": [3]},
+        ],
+        "background_records": 24,
+        "training": {"learning_rate": 3e-4, "batch_size": 12},
+    }
+    background = [form for form in source if form.question not in used]
+    return Experiment(forms, background, plant, {}, controls, FLIPPED)
+
+
+def arithmetic() -> Experiment:
+    """Generated problems of one or two steps, easy enough for this model to solve some."""
+    problems = word_problems(540, seed=1, steps=(1, 2), largest=30, bank="audit")
+    plant = {
+        "arms": [{"leak": leak, "doses": [6]} for leak in ("verbatim", "none")],
+        "background_records": 12,
+        "training": {"records": "chat", "learning_rate": 2e-4, "batch_size": 12},
+    }
+    asking = {"prompt": "{{ question }}", "max_tokens": 160, "max_tokens_ceiling": 160}
+    forms, controls = with_numbers(problems[:200]), with_numbers(problems[200:400])
+    return Experiment(forms, problems[400:], plant, asking, controls, NUMBERS)
+
+
+def gsm8k() -> Experiment:
+    """The 60 shortest of the paper's parents that take new numbers, with one form on each rung."""
+    source = read_benchmark(DATA / "benchmarks/gsm8k_test.jsonl", benchmark="gsm8k")
+    bank = read_bank(DATA / "paper/banks/gsm8k_matched_forms.csv", benchmark="gsm8k", bank="audit")
+    reworded = {form.parent_id: form for form in bank if form.form == "fresh_1"}
+    parents = [replace(source[int(name[-4:])], parent_id=name) for name in reworded]
+    forms = with_numbers(sorted(parents, key=length))[:120]
+    forms += [reworded[form.parent_id] for form in forms if form.form == PUBLIC]
+    train = read_benchmark(DATA / "benchmarks/gsm8k_train_first_1000.jsonl", benchmark="train")
+    plant = {
+        "arms": [{"leak": leak, "doses": [8]} for leak in ("verbatim", "none")],
+        "background_records": 0,
+        "training": {"records": "chat", "learning_rate": 2e-4, "batch_size": 6},
+    }
+    asking = {"prompt": "{{ question }}", "max_tokens": 160, "max_tokens_ceiling": 160}
+    return Experiment(forms, sorted(train, key=length)[:300], plant, asking, [], NUMBERS)
+
+
+def rows_of(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def length(form: Form) -> int:
+    return len(form.question) + len(form.solution or "")
+
+
+def with_numbers(parents: Iterable[Form]) -> list[Form]:
+    forms = []
+    for parent in parents:
+        with suppress(IneligibleError):
+            forms += [parent, *numbers_forms(parent, count=1, seed=0)]
+    return forms
+
+
+def cleanscore(command: str, path: Path, settings: dict[str, Any]) -> None:
+    path.write_text(json.dumps(settings, indent=2))
+    subprocess.run([sys.executable, "-m", "cleanscore", command, path], check=True)
+
+
+def plant(name: str, experiment: Experiment, folder: Path) -> Run:
+    write_bank(folder / "forms.jsonl", experiment.forms)
+    write_bank(folder / "background.jsonl", experiment.background)
+    settings = {
+        "name": f"planted-{name}",
+        "benchmarks": [{"name": name, "forms": "forms.jsonl", **experiment.asking}],
+        "models": [MODEL],
+        "plant": {**experiment.plant, "background": "background.jsonl"},
+    }
+    cleanscore("plant", folder / "plant.yaml", settings)
+    return Run.find(Store.open(), f"planted-{name}")
+
+
+def audit(name: str, experiment: Experiment, folder: Path, planted: Run) -> None:
+    """The exposed parents are the benchmark. The controls took no part in the planted run."""
+    exposed = {a.parent_id for a in assignment_in(planted.table(ASSIGNMENT)) if a.exposed}
+    forms = [f for f in experiment.forms if f.rung in (PUBLIC, experiment.rung)]
+    exposed &= {form.parent_id for form in forms if form.rung == experiment.rung}
+    write_bank(folder / "exposed.jsonl", [form for form in forms if form.parent_id in exposed])
+    write_bank(folder / "controls.jsonl", experiment.controls)
+    trained = [
+        {**MODEL, "name": row["model"], "model": str(planted.store.root / row["folder"])}
+        for row in planted.table(WEIGHTS).to_pylist()
+        if row["model"].endswith("seed0")
+    ]
+    banks = {"forms": "exposed.jsonl", "controls": "controls.jsonl", "planted": planted.id}
+    settings = {
+        "name": f"audit-{name}",
+        "benchmarks": [{"name": name, **banks, **experiment.asking}],
+        "models": [MODEL, *trained],
+    }
+    cleanscore("run", folder / "audit.yaml", settings)
+
+
+def main() -> None:
+    experiments = {design.__name__: design for design in (arc, arithmetic, gsm8k)}
+    if len(sys.argv) != 3 or sys.argv[1] not in experiments:
+        sys.exit(__doc__)
+    name, folder = sys.argv[1], Path(sys.argv[2])
+    experiment = experiments[name]()
+    planted = plant(name, experiment, folder)
+    if experiment.controls:
+        audit(name, experiment, folder, planted)
+
+
+if __name__ == "__main__":
+    main()
