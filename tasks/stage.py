@@ -84,15 +84,19 @@ class Stage:
         *,
         inputs: Sequence[Output] = (),
         settings: object = None,
+        reusable: Callable[[Output], bool] = lambda _: True,
     ) -> Output:
-        """Return the tables under the fingerprint of `inputs` and `settings`, built if need be."""
+        """Return the tables under the fingerprint of `inputs` and `settings`, built if need be.
+
+        Stored tables that `reusable` refuses, such as those with failed calls, are built again.
+        """
         record = self._record()
         digests = [{name: a.digest for name, a in output.items()} for output in inputs]
         key = fingerprint(record.label, self.version, digests, settings)
         started = monotonic()
         try:
             with self.run.store.lock(key):
-                if not self.forced and (found := self._find(key)):
+                if not self.forced and (found := self._find(key)) and reusable(found):
                     record.state, record.artifacts = "cached", found
                 else:
                     self._note(record)
