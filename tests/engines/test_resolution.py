@@ -1,0 +1,128 @@
+"""A model's settings, its engine and identity, and turns on a machine."""
+
+import os
+import threading
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cleanscore.engines import check_runnable, host, resolve_model, revisions
+from cleanscore.errors import InputError
+from cleanscore.spec import ModelSpec, parse_spec
+from cleanscore.store import Store, fingerprint
+
+URL = "http://127.0.0.1:8000/v1"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+    return tmp_path
+
+
+@pytest.fixture
+def gpus(monkeypatch, tmp_path):
+    monkeypatch.setattr(host, "_installed_gpus", lambda: {"0": "GPU-aa", "1": "GPU-bb"})
+    monkeypatch.setattr(host.tempfile, "gettempdir", lambda: str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"engine": "openai"}, "needs a base_url"),
+        ({"base_url": "localhost:8000"}, "expected an address"),
+        ({"base_url": "http://me:secret@host/v1"}, "no login"),
+        ({"base_url": URL, "api_key_env": "sk-secret"}, "not the key"),
+        ({"base_url": URL, "dtype": "float16"}, "'dtype' is for the embedded engine"),
+        ({"base_url": URL, "extra_body": {"max_tokens": 1}}, "set by CleanScore"),
+        ({"token_budget": 5}, "'token_budget' is for the openai engine"),
+        ({"vllm": {"args": "--host=0.0.0.0"}}, "set by CleanScore"),
+        ({"vllm": {"args": ["--max_model_len", 9]}}, "context_length"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(InputError, match=message) as raised:
+        parse_spec({"name": "m", **settings}, ModelSpec, origin="audit.yaml", folder=Path.cwd())
+    assert "secret" not in str(raised.value)
+
+
+@given(st.sampled_from([{}, {"base_url": URL}, {"vllm": {"args": "-O 3"}}]), st.booleans())
+def test_settings_survive_the_manifest(settings, reference):
+    spec = ModelSpec(name="m", reference=reference, **settings)
+    assert fingerprint(ModelSpec.model_validate(spec.model_dump(mode="json"))) == fingerprint(spec)
+
+
+def test_vllm_is_the_default_with_a_gpu_and_vllm(folder, gpus, monkeypatch):
+    spec = ModelSpec(name=str(folder))
+    monkeypatch.setenv("CLEANSCORE_VLLM", "/opt/vllm/bin/vllm serve")
+    assert resolve_model(spec).engine == "vllm"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert resolve_model(spec).engine == "embedded"
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    monkeypatch.delenv("CLEANSCORE_VLLM")
+    monkeypatch.setattr(host.shutil, "which", lambda *_, **__: None)
+    assert resolve_model(spec).engine == "embedded"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"base_url": URL, "api_key_env": "NO_SUCH_KEY"}, "NO_SUCH_KEY is not set"),
+        ({"vllm": {"command": "/nowhere/vllm serve"}}, "is not a program"),
+    ],
+)
+def test_what_is_missing_is_named_before_any_work(settings, message):
+    with pytest.raises(InputError, match=message):
+        check_runnable(ModelSpec(name="m", **settings))
+
+
+def test_identity_follows_what_shapes_a_reply(folder):
+    def identity(epoch="first", **settings):
+        return resolve_model(ModelSpec(**{"name": str(folder), **settings})).identity(epoch)
+
+    (folder / "adapter_config.json").write_text("{}")
+    assert identity() == identity("second", reference=True, batch_size=2)
+    changes = [
+        *({}, {"dtype": "float16"}, {"chat_template": False}, {"context_length": 9}),
+        *({"lora": str(folder)}, {"vllm": {"quantization": "fp8"}}, {"vllm": {"args": "-O 3"}}),
+    ]
+    assert len({identity(**change) for change in changes}) == len(changes)
+
+
+def test_large_files_are_hashed_once_until_they_change(folder, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+    monkeypatch.setattr(revisions, "_LARGE_FILE_BYTES", 10)
+    hashed, digest = [], revisions.file_digest
+    monkeypatch.setattr(revisions, "file_digest", lambda p: hashed.append(p) or digest(p))
+    weights, spec = folder / "model.safetensors", ModelSpec(name=str(folder))
+    weights.write_text("first weights")
+    first, stamp = resolve_model(spec).revision, weights.stat()
+    assert resolve_model(spec).revision == first
+    assert hashed.count(weights) == 1
+    while weights.stat().st_ctime_ns == stamp.st_ctime_ns:
+        weights.write_text("other weights")
+        os.utime(weights, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert resolve_model(spec).revision != first
+
+
+def test_models_take_turns_on_a_gpu_across_stores(gpus, store, tmp_path, monkeypatch):
+    def contender(visible):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        entered = threading.Event()
+
+        def enter():
+            with host.local_turn(Store.open(tmp_path / "other")):
+                entered.set()
+
+        threading.Thread(target=enter, daemon=True).start()
+        return entered
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    with host.local_turn(store):
+        assert contender("1").wait(20)
+        overlapping = contender("1,GPU-aa")
+        assert not overlapping.wait(0.2)
+    assert overlapping.wait(20)
