@@ -11,6 +11,8 @@ from cleanscore.store import Store
 from cleanscore.store.files import TEMPORARY_SUFFIX
 from cleanscore.store.runs import Manifest, Run, manifests
 
+_PRUNABLE = ("artifacts/*/*/", "replies/*/", "weights/*/")
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -38,7 +40,7 @@ def usage(store: Store, *, keep: int | None = None) -> list[Usage]:
 
 
 def prune(store: Store, *, keep: int | None = None) -> int:
-    """Delete artifacts and replies that only older runs use, and return the bytes freed.
+    """Delete artifacts, replies and trained weights that only older runs use, and return the bytes freed.
 
     The latest `keep` runs of each name are kept, or all for `None`.
     """
@@ -65,7 +67,7 @@ def _unused(store: Store, keep: int | None) -> list[Path]:
         by_name[manifest.flow, manifest.name].append(manifest)
     kept = [manifest for runs in by_name.values() for manifest in runs[-(keep or len(runs)) :]]
     used = {path for manifest in kept for path in _folders_used_by(store, manifest)}
-    folders = [*store.root.glob("artifacts/*/*/"), *store.root.glob("replies/*/")]
+    folders = [folder for pattern in _PRUNABLE for folder in store.root.glob(pattern)]
     unused = [folder for folder in folders if folder not in used]
     leftovers = (file for folder in used for file in folder.glob(f".*{TEMPORARY_SUFFIX}"))
     return [*unused, *leftovers]
@@ -77,6 +79,7 @@ def _folders_used_by(store: Store, manifest: Manifest) -> list[Path]:
     return [
         *((store.root / artifact.path).parent for artifact in artifacts),
         *(store.root / "replies" / model.identity(manifest.epoch) for model in models),
+        *(Path(model.spec.model) for model in models if Path(model.spec.model).is_absolute()),
     ]
 
 

@@ -106,9 +106,10 @@ def test_a_schedule_fires_and_notices_a_changed_endpoint(service, store, tmp_pat
     assert (event["payload"]["before"], event["payload"]["now"]) == ("none_found", "advantage")
 
     page = browser.new_page(viewport={"width": 1400, "height": 1000})
-    page.set_default_timeout(120_000)
-    address = f"{service.api.url.removesuffix('/api')}/v2/runs/flow-run/{second.flow_run_ids[0]}"
-    page.goto(f"{address}?tab=Task+Runs")
+    page.set_default_timeout(60_000)
+    ui = f"{service.api.url.removesuffix('/api')}/v2"
+    page.goto(f"{ui}/runs/flow-run/{second.flow_run_ids[0]}")
+    page.get_by_role("tab", name="Task Runs").click()
     page.get_by_text(second.id).first.wait_for()
     for task in ("sample sums", "infer ours", "judge ours on sums", "report Sums weekly"):
         page.get_by_text(task).first.wait_for()
@@ -116,8 +117,10 @@ def test_a_schedule_fires_and_notices_a_changed_endpoint(service, store, tmp_pat
     page.screenshot(path=shots / "prefect-tasks.png")
     artifacts = service.api.of_flow_run("artifacts", second.flow_run_ids[0])
     assert {a["type"] for a in artifacts} == {"progress", "table", "markdown"}
-    page.goto(f"{address}?tab=Artifacts")
-    page.get_by_text("sums-weekly-results").first.click()
+    results = next(a["id"] for a in artifacts if a["key"] == "sums-weekly-results")
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("sums-weekly-results").first.wait_for()
+    page.goto(f"{ui}/artifacts/artifact/{results}")
     page.get_by_role("cell", name="advantage", exact=True).first.wait_for()
     page.screenshot(path=shots / "prefect-results.png")
 
