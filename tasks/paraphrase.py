@@ -1,26 +1,88 @@
 """The paraphrase stage: every form of the sampled parents and of the controls."""
 
+import logging
+
+from cleanscore.engines import Asker
+from cleanscore.errors import CleanScoreError
+from cleanscore.forms.assembly import Banks, assemble_banks, kinship_notices
+from cleanscore.forms.desk import Desk
 from cleanscore.forms.form import FORMS, forms_in
+from cleanscore.forms.origins import content_of
+from cleanscore.forms.private_seed import private_seed_of
+from cleanscore.forms.records import COVERAGE, DROPPED, NOTICES
 from cleanscore.forms.sampling import PARENTS
-from cleanscore.inputs.banks import read_bank
-from cleanscore.spec import BenchmarkSpec
-from cleanscore.store import file_digest
+from cleanscore.forms.writer import templates_of
+from cleanscore.inputs.banks import write_bank
+from cleanscore.pinning import pinned_model
+from cleanscore.spec import BenchmarkSpec, ModelSpec
+from cleanscore.store.files import slug
 from cleanscore.store.runs import Output, Run
 from cleanscore.tasks.stage import Stage, Tables, stage_task
+
+logger = logging.getLogger(__name__)
+
+# Not the run's epoch: a scheduled audit asks its endpoints anew, but must keep its registered bank.
+_EPOCH = "forms"
 
 
 @stage_task("paraphrase {benchmark.name}")
 def paraphrase(run: Run, benchmark: BenchmarkSpec, sampled: Output) -> Output:
-    """Collect the forms of both banks."""
+    """Build both banks."""
+    tables = [FORMS, DROPPED, COVERAGE, NOTICES]
+    stage = Stage(run, "paraphrase", 2, tables, benchmark=benchmark.name)
+    seed = private_seed_of(run.store) if benchmark.private_seed is None else benchmark.private_seed
+    audited = [ModelSpec.model_validate(m) for m in run.manifest().settings.get("models", [])]
+    kinship = kinship_notices(benchmark, audited)
+
+    def asker_for(spec: ModelSpec) -> Asker:
+        model = pinned_model(run, spec)
+        return Asker(model, run.store, epoch=_EPOCH, refresh=stage.forced, ledger=run.ledger)
 
     def build() -> Tables:
-        chosen = {parent.parent_id for parent in forms_in(run.read(sampled, PARENTS))}
-        ready = read_bank(benchmark.forms, benchmark=benchmark.name, bank="audit")
-        forms = [form for form in ready if form.parent_id in chosen]
-        if benchmark.controls:
-            forms += read_bank(benchmark.controls, benchmark=benchmark.name, bank="control")
-        return {FORMS: FORMS.table(forms)}
+        with Desk(asker_for) as desk:
+            banks = assemble_banks(benchmark, forms_in(run.read(sampled, PARENTS)), desk, seed=seed)
+        if banks.failure:
+            raise CleanScoreError(f"{banks.failure}; {_keep_drafts(run, benchmark, banks)}")
+        for c in banks.coverage:
+            if c.kept < c.parents:
+                message = "%s, %s: %d of %d %s parents have forms"
+                logger.info(message, c.benchmark, c.rung, c.kept, c.parents, c.bank)
+        notices = [{"benchmark": benchmark.name, "message": m} for m in kinship + banks.notices]
+        for notice in notices:
+            logger.warning("%(benchmark)s: %(message)s", notice)
+        rows = [banks.forms, banks.dropped, banks.coverage, notices]
+        return {table: table.table(own) for table, own in zip(tables, rows, strict=True)}
 
-    files = [file_digest(path) for path in (benchmark.forms, benchmark.controls) if path]
-    stage = Stage(run, "paraphrase", 1, [FORMS], benchmark=benchmark.name)
-    return stage.cached(build, inputs=[{PARENTS.name: sampled[PARENTS.name]}], settings=files)
+    settings = (_settings(run, benchmark), seed, kinship)
+    return stage.cached(build, inputs=[{PARENTS.name: sampled[PARENTS.name]}], settings=settings)
+
+
+def _settings(run: Run, benchmark: BenchmarkSpec) -> object:
+    controls, models = benchmark.controls, (benchmark.writer, benchmark.solver)
+    origins = (benchmark.source, benchmark.forms, controls and controls.source)
+    writing = benchmark.writer and (
+        [model and (model.name, pinned_model(run, model).identity(_EPOCH)) for model in models],
+        benchmark.drafting,
+        templates_of(benchmark),
+        benchmark.max_tokens,
+        benchmark.max_tokens_ceiling,
+    )
+    return (
+        [content_of(origin) for origin in (*origins, benchmark.corrections)],
+        controls and controls.model_dump(exclude={"source"}),
+        benchmark.model_dump(include={"seed", "rungs", "fresh_forms", "rotation"}),
+        writing,
+    )
+
+
+def _keep_drafts(run: Run, benchmark: BenchmarkSpec, banks: Banks) -> str:
+    """Write what passed, and why the rest did not, into the run's folder."""
+    folder = run.folder / f"drafts-{slug(benchmark.name)}"
+    DROPPED.write(folder / "dropped.parquet", DROPPED.table(banks.dropped))
+    for bank in ("audit", "control"):
+        if forms := [form for form in (*banks.forms, *banks.spare) if form.bank == bank]:
+            write_bank(folder / f"{bank}.csv", sorted(forms, key=lambda form: form.parent_id))
+    return (
+        f"the good drafts are kept in {folder}. Name a stronger writer, raise drafting.attempts, "
+        "or ask this one again with --force paraphrase"
+    )

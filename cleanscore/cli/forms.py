@@ -1,5 +1,142 @@
 """Commands that check and review forms."""
 
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from cleanscore.cli.common import JsonOption, StoreOption, print_json, print_table
+from cleanscore.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from cleanscore.forms.form import Form
+
 app = typer.Typer()
+forms_app = typer.Typer(
+    help="Read, correct and export fresh forms.",
+    epilog="Example: cleanscore forms packet maths-weekly --out packet.xlsx",
+    no_args_is_help=True,
+)
+app.add_typer(forms_app, name="forms")
+
+Origin = Annotated[str, typer.Argument(help="A run's name or id, or a bank's file.")]
+BenchmarkOption = Annotated[
+    str | None, typer.Option("--benchmark", help="Which benchmark, if the run has several.")
+]
+
+
+class Rules(StrEnum):
+    """Whose checks apply."""
+
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
+@app.command("check", epilog="Example: cleanscore check bank.csv --protocol paper")
+def check(
+    bank: Annotated[Path, typer.Argument(help="A bank of forms.")],
+    protocol: Annotated[Rules, typer.Option(help="Whose checks apply.")] = Rules.DEFAULT,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="It is a control bank (for the paper's checks).")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Check a bank's fresh forms against their public ones. Exits with 1 if any fails."""
+    from cleanscore.forms.bank_checks import check_bank, depth_imbalance
+    from cleanscore.inputs.banks import read_bank
+    from cleanscore.inputs.benchmarks import is_papers_control_bank
+
+    is_control = controls or is_papers_control_bank(bank)
+    forms = read_bank(bank, benchmark=bank.stem, bank="control" if is_control else "audit")
+    results = check_bank(forms, paper=protocol == Rules.PAPER)
+    failed, warned = sum(not r.passed for r in results), sum(bool(r.warnings) for r in results)
+    if as_json:
+        print_json(results)
+    elif failed or warned:
+        findings = [
+            (r.parent_id, r.rung, r.form, level, finding)
+            for r in results
+            for level, found in (("fails", r.failures), ("warning", r.warnings))
+            for finding in found
+        ]
+        print_table(("parent", "rung", "form", "result", "check"), findings)
+    if protocol == Rules.PAPER and (imbalance := depth_imbalance(forms)):
+        typer.echo(f"warning: {imbalance}", err=True)
+    typer.echo(f"{len(results)} forms: {failed} fail, {warned} with a warning", err=as_json)
+    if failed:
+        raise typer.Exit(1)
+
+
+@forms_app.command("packet", epilog="Example: cleanscore forms packet weekly --out packet.xlsx")
+def packet(
+    origin: Origin,
+    out: Annotated[Path, typer.Option(help="The spreadsheet to write: .xlsx or .csv.")],
+    doubtful: Annotated[int, typer.Option(min=0, help="How many doubtful forms.")] = 30,
+    sample: Annotated[int, typer.Option(min=0, help="How many random forms.")] = 30,
+    seed: Annotated[int, typer.Option(help="Picks the random ones.")] = 0,
+    benchmark: BenchmarkOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Write a spreadsheet of forms for people to read. It holds private text."""
+    from cleanscore.forms.packet import pick_forms, write_packet
+
+    _require_new(out)
+    picks = pick_forms(
+        _forms(origin, benchmark, store), doubtful=doubtful, sample=sample, seed=seed
+    )
+    if not picks:
+        raise InputError(f"{origin}: there are no fresh forms to read")
+    write_packet(out, picks)
+    typer.echo(f"{len(picks)} forms to read: {out}")
+    typer.echo("Give each a verdict, then name the file under the benchmark's `corrections`.")
+
+
+@forms_app.command("export", epilog="Example: cleanscore forms export weekly --out bank.csv")
+def export(
+    origin: Origin,
+    out: Annotated[Path, typer.Option(help="The bank to write: .csv, .xlsx or .jsonl.")],
+    controls: Annotated[bool, typer.Option("--controls", help="A run's control bank.")] = False,
+    corrections: Annotated[Path | None, typer.Option(help="A packet to apply first.")] = None,
+    benchmark: BenchmarkOption = None,
+    store: StoreOption = None,
+) -> None:
+    """Write a bank that `forms:` or `controls:` can name. It holds private text."""
+    from cleanscore.forms.corrections import apply_corrections, read_corrections
+    from cleanscore.inputs.banks import write_bank
+
+    _require_new(out)
+    forms = _forms(origin, benchmark, store)
+    if corrections:
+        corrected = apply_corrections(forms, read_corrections(corrections))
+        forms = corrected.forms
+        for notice in corrected.notices:
+            typer.echo(notice, err=True)
+    bank = "control" if controls else "audit"
+    if not (forms := [form for form in forms if form.bank == bank]):
+        raise InputError(f"{origin}: there is no {bank} bank")
+    write_bank(out, forms)
+    typer.echo(f"{len(forms)} forms: {out}")
+
+
+def _require_new(path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path}: exists already, and may hold someone's work; name another file")
+
+
+def _forms(origin: str, benchmark: str | None, store: Path | None) -> "list[Form]":
+    from cleanscore.forms.form import FORMS, forms_in
+    from cleanscore.inputs.banks import read_bank
+    from cleanscore.store import Store
+    from cleanscore.store.runs import Run
+
+    path = Path(origin)
+    if path.is_file() or path.suffix.lower() in (".csv", ".xlsx", ".jsonl", ".parquet"):
+        return read_bank(path, benchmark=benchmark or path.stem, bank="audit")
+    forms = forms_in(Run.find(Store.open(store), origin).gather(FORMS))
+    names = list(dict.fromkeys(form.benchmark for form in forms))
+    if not names:
+        raise InputError(f"{origin}: the run has no forms yet")
+    if benchmark not in names and (benchmark or len(names) > 1):
+        raise InputError(f"{origin}: name its --benchmark; {suggest(benchmark or '', names)}")
+    return [form for form in forms if benchmark in (None, form.benchmark)]

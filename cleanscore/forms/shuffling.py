@@ -15,11 +15,16 @@ _POSITIONAL = re.compile(
 )
 
 
+def has_movable_options(form: Form) -> bool:
+    """Whether no option names others by their place, as "all of the above" does."""
+    return not any(_POSITIONAL.search(option) for option in form.options)
+
+
 def require_movable_options(parent: Form) -> None:
     """Raise `IneligibleError` unless the options mean the same in any order."""
     if parent.kind != "choice":
         raise IneligibleError("it has no options")
-    if any(_POSITIONAL.search(option) for option in parent.options):
+    if not has_movable_options(parent):
         raise IneligibleError("an option refers to the others by their place")
 
 

@@ -1,18 +1,21 @@
 """A bare benchmark, read as the public forms of its parents."""
 
-import ast
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from cleanscore.errors import InputError, suggest
 from cleanscore.forms.form import LETTERS, PUBLIC, Bank, Form, Kind
+from cleanscore.inputs import cells
+from cleanscore.inputs.banks import options_in
 from cleanscore.inputs.datasets import files_of
 from cleanscore.inputs.table import Table, read_table
 from cleanscore.spec.source import Columns, KeyStyle, Source
+
+T = TypeVar("T")
 
 _USUAL = {
     "question": ("question.stem", "question", "problem", "prompt", "input", "query"),
@@ -22,16 +25,19 @@ _USUAL = {
     "id": ("parent_id", "id", "question_id"),
     "cluster": ("cluster",),
 }
-_NUMBER = re.compile(r"(-?)\$?((?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)")
+_HEADERLESS = ("question", "a", "b", "c", "d", "answer")
+"""MMLU's original files."""
+_UNIT_SIGNS = "$\u20ac\u00a3% \u00a0"
 _MOSTLY = 0.8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Row:
     table: Table
     index: int
     question: str
     answer: str
+    decimal_mark: str | None
     options: tuple[str, ...]
     labels: tuple[str, ...]
     solution: str | None
@@ -45,7 +51,11 @@ class _Row:
 def read_benchmark(source: Source | Path, *, benchmark: str, bank: Bank = "audit") -> list[Form]:
     """One public form per row. A parent without an id is named after its zero-based row."""
     source = Source(path=source) if isinstance(source, Path) else source
-    rows = [row for path in files_of(source) for row in _rows(read_table(path), source.columns)]
+    rows = [
+        row
+        for path in files_of(source)
+        for row in _rows(_table(path, source.columns), source.columns)
+    ]
     kind = _kind(rows, source)
     golds = _keys(rows, source.key) if kind == "choice" else [_gold(row, kind) for row in rows]
     forms: dict[str, Form] = {}
@@ -69,9 +79,39 @@ def read_benchmark(source: Source | Path, *, benchmark: str, bank: Bank = "audit
     return list(forms.values())
 
 
+def is_bank(path: Path) -> bool:
+    """Whether a file lists forms, rather than bare questions."""
+    return _form_column(path) is not None
+
+
+def is_papers_control_bank(path: Path) -> bool:
+    """Whether a bank names its public forms as the paper's control banks do."""
+    return "public_like" in (_form_column(path) or ())
+
+
+def _form_column(path: Path) -> list[str | None] | None:
+    table = _table(path, Columns())
+    return table.optional_texts(name) if (name := table.find("form", "form_type")) else None
+
+
+def _table(path: Path, columns: Columns) -> Table:
+    named = [name for role, _ in columns for name in _given(columns, role)]
+    expect = [*named, *_USUAL["question"], *_USUAL["answer"], "form", "form_type"]
+    if path.suffix.lower() == ".csv" and not named:
+        with suppress(InputError):
+            table = read_table(path, header=_HEADERLESS)
+            if (
+                set(table.texts("answer")) <= set("ABCD")
+                and table.texts("question")[0] not in expect
+            ):
+                return table
+    return read_table(path, expect=expect)
+
+
 def _rows(table: Table, columns: Columns) -> list[_Row]:
     texts = {role: _texts(table, role, columns) for role in _USUAL if role != "options"}
     options = _options(table, columns)
+    mark = cells.decimal_mark_in(texts["answer"], semicolons=table.semicolons)
     rows = []
     for index in range(len(table)):
         question, answer, solution = (texts[r][index] for r in ("question", "answer", "solution"))
@@ -79,118 +119,99 @@ def _rows(table: Table, columns: Columns) -> list[_Row]:
             solution, answer = solution or answer, answer.rpartition("####")[2].strip()
         if not question or not answer:
             raise table.error(index, f"the {'answer' if question else 'question'} is empty")
-        choices, labels = _choices(table, index, options[index])
-        parent_id, cluster = texts["id"][index], texts["cluster"][index]
         rows.append(
-            _Row(table, index, question, answer, choices, labels, solution, parent_id, cluster)
+            _Row(
+                table=table,
+                index=index,
+                question=question,
+                answer=answer,
+                decimal_mark="." if solution else mark,
+                options=_read(table, index, "the options", cells.list_of, options[index]),
+                labels=_labels(options[index]),
+                solution=solution,
+                id=texts["id"][index],
+                cluster=texts["cluster"][index],
+            )
         )
     return rows
 
 
-def _cells(table: Table, name: str) -> list[Any] | None:
-    """A column, or a field inside one; None if there is none of this name."""
-    if found := table.find(name.lower()):
-        return table.values(found)
-    head, *path = name.split(".")
-    if not path or not (found := table.find(head.lower())):
-        return None
-    cells = table.values(found)
-    for key in path:
-        cells = [c.get(key) if isinstance(c := _unpacked(cell), dict) else None for cell in cells]
-    return cells if any(cell is not None for cell in cells) else None
+def _given(columns: Columns, role: str) -> list[str]:
+    names = getattr(columns, role) or []
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _named(table: Table, role: str, columns: Columns) -> list[str]:
     """The columns that play `role`: those that the user named, or else the usual one."""
-    given = getattr(columns, role)
-    if not given:
-        return [name for name in _USUAL[role] if _cells(table, name) is not None][:1]
-    names = [given] if isinstance(given, str) else given
-    for name in names:
+    for name in (given := _given(columns, role)):
         if _cells(table, name) is None:
             raise InputError(f"{table.path}: no column {name!r}; {suggest(name, table.columns)}")
-    return list(names)
+    return given or [name for name in _USUAL[role] if _cells(table, name) is not None][:1]
+
+
+def _cells(table: Table, name: str) -> list[Any] | None:
+    """A column, or a field inside one; None if there is none of this name."""
+    if table.find(name):
+        return table.values(name)
+    head, *path = name.split(".")
+    if not path or not table.find(head):
+        return None
+    found = table.values(head)
+    for key in path:
+        found = [c.get(key) if isinstance(c := _unpacked(cell), dict) else None for cell in found]
+    return found if any(cell is not None for cell in found) else None
+
+
+def _unpacked(cell: Any) -> Any:
+    """An object that a flat file holds as JSON."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("{", "[{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
+
+
+def _read(table: Table, row: int, what: str, convert: Callable[[Any], T], cell: Any) -> T:
+    try:
+        return convert(cell)
+    except ValueError as error:
+        raise table.error(row, f"{what} cannot be read: {error}") from None
 
 
 def _texts(table: Table, role: str, columns: Columns) -> list[str | None]:
     names = _named(table, role, columns)
     if not names and role in ("question", "answer"):
         raise InputError(
-            f"{table.path}: no column holds the {role}; name one of {', '.join(table.columns)} "
-            f"under the source's `columns: {{{role}: ...}}`"
+            f"{table.path}: no column holds the {role}; name one of "
+            f"{cells.shown(list(table.columns))} under the source's `columns: {{{role}: ...}}`"
         )
-    parts = [[_text(table, row, c) for row, c in enumerate(_cells(table, n) or ())] for n in names]
+    parts = [
+        [_read(table, row, f"the {role}", _one_text, c) for row, c in enumerate(column or ())]
+        for column in (_cells(table, name) for name in names)
+    ]
     return ["\n\n".join(filter(None, (p[row] for p in parts))) or None for row in range(len(table))]
 
 
-def _text(table: Table, row: int, cell: Any) -> str:
-    if isinstance(cell, list) and len(cell) == 1:
-        cell = cell[0]
-    if isinstance(cell, list | dict):
-        raise table.error(row, "a cell holds several values where one text is expected")
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return "" if cell is None or cell != cell else str(cell).strip()
-
-
-def _unpacked(cell: Any) -> Any:
-    """A list or mapping that a flat file holds as JSON, or as Python prints it."""
-    if not isinstance(cell, str) or cell.lstrip()[:1] not in ("[", "{"):
-        return cell
-    # NumPy prints no commas, and Python would silently join the neighbouring strings.
-    readers = (json.loads,) if re.search(r"[^,\s]['\"]\s+['\"]", cell) else (json.loads, _literal)
-    for read in readers:
-        try:
-            return read(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    return cell
-
-
-def _literal(text: str) -> Any:
-    return ast.literal_eval(text.strip())
+def _one_text(cell: Any) -> str | None:
+    return cells.text_of(cell[0] if isinstance(cell, list) and len(cell) == 1 else cell)
 
 
 def _options(table: Table, columns: Columns) -> list[Any]:
+    """Each row's options, still as the file has them."""
     names = _named(table, "options", columns)
     if len(names) == 1:
         return [_unpacked(cell) for cell in _cells(table, names[0]) or ()]
-    for prefix in ("option_", "opt", "choice_", "") if not names else ():
-        for marks in (LETTERS.lower(), [str(n) for n in range(1, 11)]):
-            if not names and all(table.find(prefix + mark) for mark in marks[:2]):
-                names = [prefix + mark for mark in marks if table.find(prefix + mark)]
-    cells = [_cells(table, name) or [] for name in names]
-    rows = [[_text(table, row, column[row]) for column in cells] for row in range(len(table))]
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    return rows
+    if names:
+        return [list(row) for row in zip(*(_cells(table, n) or () for n in names), strict=True)]
+    return list(options_in(table))
 
 
-def _choices(table: Table, row: int, cell: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """A row's options, and the labels that the file gives them."""
-    labels: Any = ()
-    if isinstance(cell, dict):
-        cell, labels = (
-            (cell["text"], cell.get("label"))
-            if "text" in cell
-            else (
-                list(cell.values()),
-                list(cell),
-            )
-        )
-    elif isinstance(cell, list) and cell and all(isinstance(c, dict) for c in cell):
-        cell, labels = [c.get("text") for c in cell], [c.get("label") for c in cell]
-    if cell is None or cell == "":
-        return (), ()
-    if not isinstance(cell, list):
-        raise table.error(row, 'the options are no list; write them as ["first", "second"]')
-    options = tuple(_text(table, row, option) for option in cell)
-    if "" in options:
-        raise table.error(row, f"option {options.index('') + 1} is empty")
-    if not isinstance(labels, list) or len(labels) != len(options):
-        return options, ()
-    return options, tuple(_text(table, row, label) for label in labels)
+def _labels(cell: Any) -> tuple[str, ...]:
+    """The names that ARC's layouts give to a row's options."""
+    if isinstance(cell, dict) and isinstance(cell.get("label"), list):
+        return tuple(map(str, cell["label"]))
+    if isinstance(cell, list) and all(isinstance(c, dict) and "label" in c for c in cell):
+        return tuple(str(c["label"]) for c in cell)
+    return ()
 
 
 def _kind(rows: Sequence[_Row], source: Source) -> Kind:
@@ -203,19 +224,20 @@ def _kind(rows: Sequence[_Row], source: Source) -> Kind:
             "the answers are letters, but no options were found; name their columns under the "
             "source's `columns: {options: ...}`, or set `kind: text`"
         )
-    numbers = sum(bool(_NUMBER.fullmatch(row.answer)) for row in rows)
+    numbers = sum(bool(cells.decimal_marks(row.answer.strip(_UNIT_SIGNS))) for row in rows)
     return "number" if numbers >= _MOSTLY * len(rows) else "text"
 
 
 def _gold(row: _Row, kind: Kind) -> str:
     if kind != "number":
         return row.answer
-    if number := _NUMBER.fullmatch(row.answer):
-        return number[1] + number[2].replace(",", "")
-    raise row.error(
-        f"the answer {row.answer!r} is not a plain number such as 1234.5; correct it, or set the "
-        "source's `kind` to symbolic or text"
-    )
+    try:
+        return cells.plain_number(row.answer.strip(_UNIT_SIGNS), row.decimal_mark)
+    except ValueError as error:
+        raise row.error(
+            f"the answer is {cells.shown(row.answer)}; {error}, or set the source's `kind` to "
+            "symbolic or text"
+        ) from None
 
 
 def _keys(rows: Sequence[_Row], style: KeyStyle | None) -> list[str]:
@@ -230,7 +252,7 @@ def _keys(rows: Sequence[_Row], style: KeyStyle | None) -> list[str]:
     if not fitting:
         best = min(readings, key=lambda s: readings[s].count(None))
         row = rows[readings[best].index(None)]
-        raise row.error(f"the answer {row.answer!r} names none of the options (read as {best})")
+        raise row.error(f"the answer {cells.shown(row.answer)} names no option (read as {best})")
     if "label" in fitting or "letter" in fitting:
         return fitting.get("label") or fitting["letter"]
     # MMLU's layout counts from zero, even in a subset whose answer is never the first option.
@@ -255,4 +277,4 @@ def _key(row: _Row, style: KeyStyle) -> str | None:
     }[style]
     answer = row.answer.strip("().").upper() if style == "letter" else row.answer
     answer = answer.removesuffix(".0") if style.startswith("index") else answer
-    return LETTERS[names.index(answer)] if answer in names else None
+    return LETTERS[names.index(answer)] if answer in names[:count] else None

@@ -1,23 +1,129 @@
 """A benchmark: where its forms come from, and how they are asked."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from cleanscore.spec.base import InputFile, Name, Section
-from cleanscore.spec.templates import QuestionPrompt
+from cleanscore.spec.base import InputFile, Name, Section, beside_file
+from cleanscore.spec.model import ModelSpec
+from cleanscore.spec.source import Source
+from cleanscore.spec.templates import QuestionPrompt, check_template
+
+_DEFAULT_CONTROLS = 200
+
+
+def _template_text(value: Any, info: ValidationInfo) -> Any:
+    """Put a template's text in place of its file's name, so that a run's manifest freezes it."""
+    if not isinstance(value, str) or "{{" in value or not value.endswith((".j2", ".txt")):
+        return value
+    path = beside_file(Path(value), info)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError):
+        raise ValueError(f"no such UTF-8 file: {path}") from None
+
+
+def _uses(required: str, *optional: str) -> AfterValidator:
+    known = [*optional, "kind", "faults"]
+    return AfterValidator(lambda text: check_template(text, required=[required], optional=known))
+
+
+Template = Annotated[str, BeforeValidator(_template_text)]
+
+
+class Prompts(Section):
+    """Jinja2 templates, or their files, that replace the writer's shipped prompts."""
+
+    wording: Annotated[Template, _uses("question", "options")] | None = None
+    options: Annotated[Template, _uses("option", "question", "options")] | None = None
+    flipped: Annotated[Template, _uses("answer", "question", "wrong_options")] | None = None
+    control: Annotated[Template, _uses("examples")] | None = None
+
+
+class Drafting(Section):
+    """How the writer works."""
+
+    attempts: int = Field(default=4, ge=1, le=20)
+    temperature: float = Field(default=0.8, ge=0, le=2)
+    min_yield: float = Field(default=0.25, ge=0, le=1)
+    """The stage fails if a smaller share of a rung's eligible parents get all their forms."""
+    prompts: Prompts = Prompts()
+
+
+class Controls(Section):
+    """Where control parents come from. A bare string stands for `{source: ...}`."""
+
+    source: Source | None = None
+    """A ready bank, or bare questions."""
+    generate: Literal["arithmetic", "writer"] | None = None
+    size: int | None = Field(default=None, ge=2, le=100_000)
+    steps: tuple[PositiveInt, PositiveInt] = (2, 5)
+    """For arithmetic: the fewest and the most operations in a problem."""
+    largest: int = Field(default=100, ge=10, le=100_000)
+    """For arithmetic: the largest number in a question."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_source(cls, value: Any) -> Any:
+        return {"source": value} if isinstance(value, str | Path) else value
+
+    @field_validator("steps", mode="before")
+    @classmethod
+    def _from_one_number(cls, value: Any) -> Any:
+        return (value, value) if isinstance(value, int) else value
+
+    @model_validator(mode="after")
+    def _is_one_origin(self) -> Self:
+        if (self.source is None) == (self.generate is None):
+            raise ValueError("give either a source, or generate: arithmetic or writer")
+        if not self.steps[0] <= self.steps[1] <= 10:
+            raise ValueError("steps takes the fewest and then the most, up to 10")
+        for key in ("steps", "largest") if self.generate != "arithmetic" else ():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key!r} is for generate: arithmetic")
+        return self
+
+    @property
+    def wanted(self) -> int:
+        """How many parents are generated."""
+        return self.size or _DEFAULT_CONTROLS
 
 
 class BenchmarkSpec(Section):
     """One benchmark of an audit."""
 
     name: Name
-    forms: InputFile
-    controls: InputFile | None = None
+    source: Source | None = None
+    forms: InputFile | None = None
+    """A ready bank, instead of a source."""
+    controls: Controls | None = None
     population: PositiveInt | None = None
-    """How many questions the whole benchmark has. Unknown counts as infinite."""
+    """How many questions the whole benchmark has: by default a source's size, else infinite."""
     sample: PositiveInt | None = None
     seed: int = 0
+
+    rungs: list[Name] | None = Field(default=None, min_length=1)
+    fresh_forms: int = Field(default=2, ge=1, le=10)
+    """For each parent on each rung that is built."""
+    writer: ModelSpec | None = None
+    solver: ModelSpec | None = None
+    drafting: Drafting = Drafting()
+    corrections: InputFile | None = None
+    rotation: NonNegativeInt = Field(default=0, le=1000)
+    """Raise it to get new fresh forms for the same parents."""
+    private_seed: int | None = Field(default=None, repr=False)
+    """Shapes fresh forms and generated controls. Defaults to a secret of the store."""
+
     scoring: Literal["auto", "likelihood", "letter"] = "auto"
     prompt: QuestionPrompt | None = None
     max_tokens: PositiveInt = 320
@@ -25,3 +131,26 @@ class BenchmarkSpec(Section):
     """Cut-off replies are asked again with larger caps, up to this one."""
     planted: str | None = None
     """A planted-leak run that shows how much of a leak these rungs can see."""
+
+    @field_validator("rungs", mode="before")
+    @classmethod
+    def _from_one_rung(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _can_be_built(self) -> Self:
+        if (self.source is None) == (self.forms is None):
+            raise ValueError("give either a source of questions, or a ready bank as forms")
+        if self.rungs and len(set(self.rungs)) < len(self.rungs):
+            raise ValueError("a rung is named twice")
+        if self.writer is None:
+            if self.controls and self.controls.generate == "writer":
+                raise ValueError("these controls need a writer")
+            if self.solver or self.drafting != Drafting():
+                raise ValueError("solver and drafting apply to a writer's drafts: name a writer")
+        return self
+
+    @property
+    def origin(self) -> str:
+        """The source or the ready bank, as messages name it."""
+        return self.source.name if self.source else str(self.forms)

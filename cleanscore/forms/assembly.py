@@ -1,0 +1,198 @@
+"""From sampled parents to both banks, with every form that they will be asked in."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cleanscore.forms.bank_checks import check_bank
+from cleanscore.forms.controls import apart_from, draft_controls
+from cleanscore.forms.corrections import apply_corrections, read_corrections
+from cleanscore.forms.desk import Desk
+from cleanscore.forms.drafting import draft_forms
+from cleanscore.forms.family import same_family
+from cleanscore.forms.form import PUBLIC, Bank, Form
+from cleanscore.forms.origins import given_audit_forms, given_control_forms, public_forms
+from cleanscore.forms.preflight import obstacle_to
+from cleanscore.forms.records import Coverage, Dropped, Written
+from cleanscore.forms.rungs import COMPUTED, WRITTEN, compute_forms, rotated, rungs_in, rungs_of
+from cleanscore.forms.sampling import sample_parents
+from cleanscore.forms.word_problems import word_problems
+from cleanscore.spec import BenchmarkSpec, ModelSpec
+
+
+@dataclass
+class Banks:
+    """A benchmark's audit and control banks, and an account of what is missing from them."""
+
+    forms: list[Form] = field(default_factory=list)
+    dropped: list[Dropped] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    spare: list[Form] = field(default_factory=list)
+    """Drafts that passed, of parents that did not get a full set."""
+    failure: str | None = None
+    """Why the work stopped early: too few of the writer's drafts were usable."""
+
+
+def assemble_banks(
+    benchmark: BenchmarkSpec, parents: Sequence[Form], desk: Desk, *, seed: int
+) -> Banks:
+    """Give `parents` and the controls their forms on every rung. `seed` is the private one."""
+    given = given_audit_forms(benchmark)
+    rungs = rungs_of(benchmark, parents if benchmark.source else given)
+    work = _Assembly(benchmark, desk, seed, Banks())
+    work.add_bank(parents, given, rungs)
+    if benchmark.controls and not work.banks.failure:
+        ready = given_control_forms(benchmark)
+        controls = work.control_parents(public_forms(given), public_forms(ready))
+        work.add_bank(controls, ready, rungs)
+        work.note_unequal_treatment(rungs, given, ready)
+    if not work.banks.failure:
+        work.finish(rungs)
+    return work.banks
+
+
+def kinship_notices(benchmark: BenchmarkSpec, audited: Sequence[ModelSpec]) -> list[str]:
+    """A warning for each model that shapes the forms and is of an audited model's family."""
+    effects = {
+        "writer": "may find its family's wording easier",
+        "solver": "may do better on forms that its family has passed",
+    }
+    return [
+        f"the {role} {helper.name} is of the same family as {model.name}, which {effect}: that "
+        "would hide part of a gap"
+        for role, effect in effects.items()
+        if (helper := getattr(benchmark, role))
+        for model in audited
+        if same_family(helper.model, model.model)
+    ]
+
+
+@dataclass(frozen=True)
+class _Assembly:
+    benchmark: BenchmarkSpec
+    desk: Desk
+    seed: int
+    banks: Banks
+
+    def add_bank(
+        self, parents: Sequence[Form], given: Sequence[Form], rungs: Sequence[str]
+    ) -> None:
+        self.banks.forms += parents
+        for rung in rungs:
+            if self.banks.failure or not parents:
+                return
+            if rung in rungs_in(given):
+                written = self._ready(parents, given, rung)
+            elif obstacle := obstacle_to(rung, parents, self.benchmark):
+                self.banks.notices.append(f"the rung {rung} has no controls: {obstacle}")
+                written = Written(
+                    [], [Dropped.of(p, rung, "ineligible", obstacle) for p in parents]
+                )
+            else:
+                written = self._built(parents, rung)
+            lost = {record.parent_id for record in written.dropped}
+            self.banks.forms += [form for form in written.forms if form.parent_id not in lost]
+            self.banks.spare += [form for form in written.forms if form.parent_id in lost]
+            self.banks.dropped += written.dropped
+
+    def control_parents(self, items: Sequence[Form], own: Sequence[Form]) -> list[Form]:
+        benchmark, controls = self.benchmark, self.benchmark.controls
+        assert controls is not None
+        if controls.generate == "writer":
+            assert benchmark.writer is not None
+            written = draft_controls(
+                self.desk, benchmark.writer, items, benchmark, size=controls.wanted, seed=self.seed
+            )
+            self._require_yield("control questions", controls.wanted, written.dropped)
+        elif controls.generate == "arithmetic":
+            generated = word_problems(
+                controls.wanted,
+                seed=self.seed,
+                steps=controls.steps,
+                largest=controls.largest,
+                benchmark=benchmark.name,
+            )
+            written = apart_from(items, generated)
+        else:
+            written = apart_from(items, sample_parents(own, controls.size, seed=benchmark.seed))
+        self.banks.dropped += written.dropped
+        if written.dropped:
+            self.banks.notices.append(
+                f"{len(written.dropped)} of {len(written.dropped) + len(written.forms)} control "
+                f"questions were left out; as for the first, {written.dropped[0].reason}"
+            )
+        return written.forms
+
+    def note_unequal_treatment(
+        self, rungs: Sequence[str], audit: Sequence[Form], control: Sequence[Form]
+    ) -> None:
+        self.banks.notices += [
+            f"on the rung {rung}, one bank came with its forms and the writer drafted the other's; "
+            "controls correct a gap only if both are rewritten by the same process"
+            for rung in rungs
+            if rung in WRITTEN
+            and self.benchmark.writer
+            and (rung in rungs_in(audit)) != (rung in rungs_in(control))
+        ]
+
+    def finish(self, rungs: Sequence[str]) -> None:
+        """Apply readers' corrections, count, and leave out parents that have no fresh form."""
+        banks, name = self.banks, self.benchmark.name
+        if path := self.benchmark.corrections:
+            corrected = apply_corrections(banks.forms, read_corrections(path))
+            banks.forms = corrected.forms
+            banks.dropped += corrected.dropped
+            banks.notices += corrected.notices
+        offered: Counter[Bank] = Counter(form.bank for form in public_forms(banks.forms))
+        kept = {(f.bank, f.parent_id, f.rung) for f in banks.forms if f.form != PUBLIC}
+        counts = Counter((bank, rung) for bank, _, rung in kept)
+        banks.coverage = [
+            Coverage(name, bank, rung, parents, counts[bank, rung])
+            for bank, parents in offered.items()
+            for rung in rungs
+        ]
+        asked = {(bank, parent_id) for bank, parent_id, _ in kept}
+        banks.forms = [form for form in banks.forms if (form.bank, form.parent_id) in asked]
+
+    def _ready(self, parents: Sequence[Form], given: Sequence[Form], rung: str) -> Written:
+        """The user's own forms are used as they are, whatever the checks say."""
+        chosen = {parent.parent_id for parent in parents}
+        forms = [form for form in given if form.rung == rung and form.parent_id in chosen]
+        checked = check_bank([*parents, *forms])
+        if failing := sum(not row.passed for row in checked if row.form != PUBLIC):
+            self.banks.notices.append(
+                f"{failing} of the {parents[0].bank} bank's {len(forms)} ready forms on the rung "
+                f"{rung} fail a check, and are used as they are; `cleanscore check` lists them"
+            )
+        present, reason = {form.parent_id for form in forms}, "the bank has no such form for it"
+        absent = [parent for parent in parents if parent.parent_id not in present]
+        return Written(forms, [Dropped.of(p, rung, "ineligible", reason) for p in absent])
+
+    def _built(self, parents: Sequence[Form], rung: str) -> Written:
+        benchmark = self.benchmark
+        count, rotation = benchmark.fresh_forms, benchmark.rotation
+        if rung in COMPUTED:
+            return compute_forms(parents, rung, count=count, seed=self.seed, rotation=rotation)
+        assert benchmark.writer is not None
+        seed = rotated(self.seed, rotation)
+        written = draft_forms(self.desk, benchmark.writer, parents, rung, benchmark, seed=seed)
+        failed = [record for record in written.dropped if record.cause == "failed"]
+        tried = len(parents) - len(written.dropped) + len(failed)
+        self._require_yield(f"{parents[0].bank} parents on the rung {rung}", tried, failed)
+        return written
+
+    def _require_yield(self, what: str, tried: int, failed: Sequence[Dropped]) -> None:
+        kept, least = tried - len(failed), self.benchmark.drafting.min_yield
+        if kept >= least * tried:
+            return
+        checks = Counter(
+            check
+            for record in failed
+            for check in dict.fromkeys(part.partition(":")[0] for part in record.reason.split("; "))
+        )
+        tally = ", ".join(f"{check} {count}" for check, count in checks.most_common(4))
+        self.banks.failure = (
+            f"the writer gave only {kept} of {tried} {what} drafts that pass, below the "
+            f"min_yield of {least:g} (checks failed most: {tally})"
+        )
