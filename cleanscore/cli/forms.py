@@ -61,7 +61,7 @@ def check(
             for finding in found
         ]
         print_table(("parent", "rung", "form", "result", "check"), findings)
-    if protocol == Rules.PAPER and (imbalance := depth_imbalance(forms)):
+    if protocol == Rules.PAPER and not is_control and (imbalance := depth_imbalance(forms)):
         typer.echo(f"warning: {imbalance}", err=True)
     typer.echo(f"{len(results)} forms: {failed} fail, {warned} with a warning", err=as_json)
     if failed:

@@ -9,6 +9,7 @@ from cleanscore.forms.origins import given_audit_forms, given_control_forms, pub
 from cleanscore.forms.rungs import COMPUTED, WRITTEN, rungs_in, rungs_of, why_none
 from cleanscore.forms.sampling import sample_parents
 from cleanscore.forms.word_problems import word_problems
+from cleanscore.grading.symbolic import require_math_verify
 from cleanscore.spec import BenchmarkSpec
 from cleanscore.spec.benchmark import Controls
 
@@ -21,6 +22,8 @@ def check_benchmark(benchmark: BenchmarkSpec) -> list[str]:
         raise InputError(f"{place}: cannot sample {benchmark.sample} of {len(items)} parents")
     if (benchmark.population or len(items)) < len(items):
         raise InputError(f"{place}: its {len(items)} parents exceed the population")
+    if any(form.kind == "symbolic" for form in items):
+        require_math_verify()
     parents = sample_parents(items, benchmark.sample, seed=benchmark.seed)
     rungs, ready = rungs_of(benchmark, parents if benchmark.source else forms), rungs_in(forms)
     if not rungs:

@@ -15,8 +15,9 @@ from cleanscore.store import fingerprint
 
 _CHARACTERS_PER_TOKEN = 3
 _LABEL = re.compile(
-    r"\A(?:(?:sure|certainly|okay)\b[,!.]*\s*)?(?:here(?: is|'s)[^:\n]{0,60}:|\**(?:retold|in other "
-    r"words|(?:new|retold|rewritten|reworded) (?:question|problem|phrase))\**:\**)\s*",
+    r"\A(?:(?:sure|certainly|okay)\b[,!.]*\s*)?(?:here(?: is|'s)[^:\n]{0,60}:|"
+    r"\**(?:retold|in other words|(?:new|retold|rewritten|reworded) (?:question|problem|phrase))"
+    r"\**:\**)\s*",
     re.IGNORECASE,
 )
 
