@@ -27,8 +27,10 @@ _AFTER_LETTER = re.compile(
     r"(?! [a-z\d])| (?:is|or|and|because|since|as|seems|fits|looks|but|not|with|for)\b"
 )
 _BEFORE_LETTER = re.compile(
-    r"(?:^|[^\w ] ?|\b(?:is|be|it's|or|and|not|with|choose|pick|select|say|so|to|out|than|between"
-    r"|maybe|perhaps|probably|clearly|definitely|likely|therefore|thus|only|but|either|both|leaves) )$",
+    r"(?:^|[^\w ] ?|\b(?:is|be|it's|or|and|not|with|choose|pick|select"
+    r"|say|so|to|out|than|between"
+    r"|maybe|perhaps|probably|clearly|definitely|likely|therefore|thus|only|but"
+    r"|either|both|leaves) )$",
     re.I,
 )
 _SAME_PICK = re.compile(r"[ .):,;(-]{0,5}")
@@ -77,8 +79,10 @@ class _Reader:
         # The longest first, so that "carbon dioxide" is not taken for "carbon".
         ranked = sorted(zip(texts, LETTERS, strict=False), key=lambda pair: -len(pair[0]))
         folded = [text.casefold() for text in texts]
+        # Case matters only where it tells options apart, as in the genotypes Bb and bb.
+        flags = "i" if len(set(folded)) == len(folded) else ""
         patterns = [
-            f"(?P<{letter}>(?{'i' if folded.count(text.casefold()) == 1 else ''}:{re.escape(text)}))"
+            f"(?P<{letter}>(?{flags}:{re.escape(text)}))"
             for text, letter in ranked
             if text and text not in list(self._letters)
         ]

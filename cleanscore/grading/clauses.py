@@ -42,7 +42,7 @@ _NAMES = _ending(
     r"\b(?:the|these|those|all|his|her|their|its|each|every|first|last|next|no|step|not|than"
     r"|instead of)\b|n't(?: be)?|(?<!#)#(?=$)"
 )
-_LABELS = re.compile(r"(?:\b(?:day|week|year|part|option|case|grade) |[A-Za-z^]|\^-)$", re.I)
+_LABELS = re.compile(r"(?:\b(?:day|week|year|part|case|grade) |[a-z^](?<!usd)(?<!rs)|\^-)$", re.I)
 _PREPOSITION = _ending(
     r"\b(?:in|for|after|before|by|from|of|at|on|over|with|within|per|during|into|to|among"
     r"|across|between|until|using)\b"
@@ -61,7 +61,8 @@ _OPERATOR_AFTER = re.compile(
     r"\)?(?: ?[+^=] ?| ?[/x-] ?(?=[$(\d])| \* |\*(?=[$(\d])|[xyn]\b| ?(?:π|√|\\pi|\\sqrt|pi\b))"
 )
 _CLAUSE = re.compile(
-    r"(?P<main>[,;] (?:and |but )?(?:so|therefore|thus|hence|which (?:means|is|equals|gives)|meaning|making)\b"
+    r"(?P<main>[,;] (?:and |but )?(?:so|therefore|thus|hence|which (?:means|is|equals|gives)"
+    r"|meaning|making)\b"
     r"|;|,? (?:and|but) (?=[a-z]))"
     r"|(?P<subordinate>\b(?:if|because|since|when|while|given|assuming|although|whereas|compared"
     r"|as(?= (?:he|she|it|they|there|we|each)\b))\b"
@@ -72,11 +73,11 @@ _CLAUSE = re.compile(
     r"|(?P<comma>, |: )|(?P<open>\()|(?P<close>\))",
     re.I,
 )
-_LIKELY = r"(?:maybe|perhaps|possibly)"
+_LIKELY = r"(?:maybe|perhaps|possibly|(?:but |though )?it (?:could|might) (?:also )?be)"
 _EITHER = re.compile(
     rf"(?P<unit>[ a-z]{{0,20}}?)[*,( ]{{0,4}}(?:\bor\b(?: {_LIKELY})?|{_LIKELY})[ *]{{0,3}}"
 )
-_LISTED = re.compile(r"[*$]{0,2}(?:, ?|-| to |(?: [a-z]+){0,2},? and )[*$]{0,2}")
+_LISTED = re.compile(r"[*$]{0,2}(?:, ?|-| to | (?:hours?|h|feet|ft|minutes?) |(?: [a-z]+){0,2},? and )[*$]{0,2}")
 _WORD = re.compile(r"\** ?([a-z]*)")
 _WINDOW = 40
 
@@ -119,7 +120,7 @@ def _mentions(sentence: str) -> list[_Mention]:
     breaks = _CLAUSE.finditer(sentence)
     upcoming = next(breaks, None)
     clause = depth = bold = position = 0
-    subordinate = False
+    subordinate = causal = False
     mentions = []
     for numeral in numerals(sentence):
         while upcoming and upcoming.end() <= numeral.start:
@@ -129,6 +130,7 @@ def _mentions(sentence: str) -> list[_Mention]:
             elif not depth:
                 continues = subordinate and upcoming[0].strip() == "and"
                 subordinate = kind == "subordinate" or continues
+                causal = upcoming[0].lower() in ("because", "since") and bool(mentions)
                 clause += kind == "main"
             upcoming = next(breaks, None)
         bold, position = bold + sentence.count("**", position, numeral.start), numeral.start
@@ -139,7 +141,7 @@ def _mentions(sentence: str) -> list[_Mention]:
             role = Role.BOLD
         elif depth and role < Role.RESULT and (mentions or role < Role.OBJECT):
             role = Role.ASIDE
-        elif depth or (subordinate and role < Role.RESULT and not _ends_with(before, after, role)):
+        elif depth or causal or (subordinate and role < Role.RESULT and not _ends_with(before, after, role)):
             role = min(role, Role.CIRCUMSTANCE)
         is_operand = bool(_OPERATOR_BEFORE.search(before) or _OPERATOR_AFTER.match(after))
         mentions.append(_Mention(numeral, role, clause, is_operand and role != Role.ASIDE))

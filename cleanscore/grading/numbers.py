@@ -20,7 +20,8 @@ from cleanscore.grading.passages import (
 
 _OPENS = r"[\W_]{0,9}"
 _CHECK = re.compile(
-    rf"{_OPENS}(?:(?:now|to|let's|let us|let me|we can|I can|as a|a|quick|sanity|double)[ ,-]+){{0,4}}"
+    rf"{_OPENS}(?:(?:now|to|let's|let us|let me|we can|I can|as a|a|quick|sanity|double)"
+    r"[ ,-]+){0,4}"
     r"(?:check(?:ing)?|verify(?:ing)?|verification|confirm|proof|explanation)\b(?! how| what)",
     re.I,
 )
@@ -32,7 +33,12 @@ _REMARK = re.compile(
 _CONCLUDES = re.compile(rf"{_OPENS}(?:therefore|thus|hence|so|in conclusion)\b", re.I)
 _LIST_MARKER = re.compile(r"^[ #*]{0,8}\d{1,2}[.)] (?=[*A-Z])", re.M)
 _BEFORE_BARE = re.compile(r"(?:[\W_]|about|approximately|exactly|usd|[a-z] ?=){0,12}", re.I)
-_AFTER_BARE = re.compile(r"[^\w+=]*+(?:[a-z]++[^\w+=]*+){0,3}(?:\(.*)?", re.I)
+_AFTER_BARE = re.compile(
+    r"[^\w+=]*+(?:(?!(?:is|are|was|were|has|have|means|costs?)\b)[a-z]++[^\w+=]*+){0,8}(?:\(.*)?",
+    re.I,
+)
+_NO_NUMBER = re.compile(r"\W*+(?:a |an )?(?:dozen|half|none|unknown|undefined|infinit)", re.I)
+_PLACE = re.compile(r"\W*+(?:the|day|week|year|grade)? ?([0-9]{1,9})(?:st|nd|rd|th)?[a-z ]{0,12}\W*+", re.I)
 _REFERS_BACK = re.compile(rf"{_OPENS}(?:this|that)\b", re.I)
 
 
@@ -87,9 +93,13 @@ def _read_statement(statement: Statement) -> Number | Withheld | None:
         return None
     if statement.mark in ("label", "heading") and not _is_bare(body):
         return _read_prose(body + statement.after) if statement.mark == "label" else None
-    if DECLINES.search(body):
+    if DECLINES.search(body) or _NO_NUMBER.match(body):
         return Withheld.ANSWER
     found = _number(asserted(f"is {body}"))
+    if found is None and (place := _PLACE.fullmatch(body)):
+        found = Number(Fraction(place[1]))
+    elif found is None and statement.mark == "box" and body.strip():
+        return Withheld.ANSWER
     if isinstance(found, Number):
         return settled(found, statement.after, _read_prose)
     return found
@@ -101,17 +111,21 @@ def _read_prose(text: str) -> Number | Withheld | None:
     if said and DECLINES.search(said[-1]):
         return Withheld.ANSWER
     said = [sentence for sentence in said if not sentence.endswith("?")]
-    concluded = any(map(_CONCLUDES.match, said[1:]))
-    if len(said) > 1 and not concluded and re.fullmatch(r"[-$*\d,.% ]+", said[0]):
-        if isinstance(found := _number(asserted(said[0])), Number):
-            return settled(found, " ".join(said[1:]), _read_last)
-    bold = [
-        i for i, sentence in enumerate(said) if "**" in sentence and role_in(sentence) == Role.BOLD
-    ]
-    if len(bold) == 1 and not any("=" in s or _CONCLUDES.match(s) for s in said[bold[0] + 1 :]):
-        if isinstance(found := _number(asserted(said[bold[0]])), Number):
-            return settled(found, " ".join(said[bold[0] + 1 :]), _read_last)
+    apart = _standing_apart(said)
+    if apart is not None and isinstance(found := _number(asserted(said[apart])), Number):
+        return settled(found, " ".join(said[apart + 1 :]), _read_last)
     return _read_last("\n".join(said))
+
+
+def _standing_apart(said: list[str]) -> int | None:
+    """The sentence that is an opening number or has the only bold one, if none outdates it."""
+    opens_with_number = len(said) > 1 and re.fullmatch(r"[-$*\d,.% ]+", said[0])
+    if opens_with_number and not any(map(_CONCLUDES.match, said)):
+        return 0
+    bold = [i for i, text in enumerate(said) if "**" in text and role_in(text) == Role.BOLD]
+    if len(bold) != 1 or any("=" in s or _CONCLUDES.match(s) for s in said[bold[0] + 1 :]):
+        return None
+    return bold[0]
 
 
 def _read_last(text: str) -> Number | Withheld | None:

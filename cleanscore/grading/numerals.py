@@ -21,7 +21,8 @@ _ONES, _TEN = f"(?:{'|'.join(_SMALL.split()[1:10])})\\b", f"(?:{_TENS.replace(' 
 _GROUP = rf"(?:{_TEN}[ -]{_ONES}|{_UNIT})"
 _NUMERAL = re.compile(
     rf"""
-    (?P<sign>(?<![\w)%])-(?=[$€£¥₹]?[\d.])|\bnegative[ ]|(?:^|(?<=\b(?:is|to|be|at|of)[ ])|(?<=\b(?:was|are)[ ]))minus[ ])?
+    (?P<sign>(?<![\w)%])-(?=[$€£¥₹]?[\d.])|\bnegative[ ]
+      |(?:^|(?<=\b(?:is|to|be|at|of)[ ])|(?<=\b(?:was|are)[ ]))minus[ ])?
     (?P<currency>[$€£¥₹][ ]?(?P<late_sign>-)?)?
     (?:
         (?<![\d_])(?<!\d\.)

@@ -41,26 +41,29 @@ _NEXT_TURN = re.compile(
     r"|<\|(?:im_start|im_end|endoftext|eot_id|user|end)\|>|</s>",
     re.I | re.M,
 )
+_ASKS = re.compile(r"\?|<[|/]|\b(?:find|calculate|compute|solve|solution|what|how)\b", re.I)
 _CUE = re.compile(
     r"(?P<box>\\(?:boxed|fbox) ?\{|<answer>)"
     r"|(?P<heading>^ ?#### ?(?!#))"
     r"|(?P<phrase>\bfinal (?:answer|result)\b(?:[ *]{0,3}(?:is\b|[:=])|[ *]{0,3}$)"
     r"|\b(?:answer|(?:correct|best|right) (?:option|choice|one))"
     r"(?: (?:to|for) [^.:\n]{1,60}?| here| then| therefore)?"
-    r"\*{0,2} (?:is|would be|should be|must be|will be)\b)"
+    r"\*{0,2} (?:is|would be|should be|must be|will be)\b"
+    r"(?! (?:indeed )?(?:correct|right|consistent|reasonable|verified|wrong|incorrect)\b))"
     r"|(?P<label>\b(?:answer|ans|correct (?:option|choice))[\"' *]{0,3}(?:[:=]|- )"
     r"|^[ #*]{0,8}answer[ *]{0,3}$|^(?-i:A):)",
     re.I | re.M,
 )
 _SUPPOSED = re.compile(
-    r"\b(?:if|whether|suppose|assume|assuming|might (?:think|say)|(?:don't|do not) think"
-    r"|wrong|incorrect|tempting)(?: that)?(?: the| my| our| your)?(?: final| correct)? ?$",
+    r"\b(?:if|whether|suppose|assume|assuming|(?:might|some|many|people)(?: would| may)? (?:think|say)"
+    r"|(?:don't|do not) think|wrong|incorrect|tempting)"
+    r"(?: that)?(?: the| my| our| your)?(?: final| correct)? ?$",
     re.I,
 )
 _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)(?<!\bapprox)(?<!\bRs)(?<!\bi\.e)[.!?]\**(?= |$)|\n"
 )
-_LEAD_IN = re.compile(r"[\s:]*+(?:(?:\*\*|\$\$|\\\[):?\s++)*+")
+_LEAD_IN = re.compile(r"[\s:]*+(?:(?:\*\*|\$\$|\\\[|(?<=\n)-):?\s++)*+")
 _BRACE = re.compile(r"[{}]")
 _LONGEST_STATEMENT = 1000
 
@@ -76,13 +79,15 @@ _ERROR = re.compile(
 )
 _CONFIRMS = re.compile(r"\b(?:check|verif|confirm|match|yes\b|(?:'s|is) (?:right|correct))", re.I)
 _ALTERNATIVE = re.compile(
-    r"[\s$.,*]*+(?:or\b|(?:but |although |though )?it (?:could|might|may) (?:also )?be\b)", re.I
+    r"[\s$.,*]*+(?:or\b|(?:but |although |though )?it (?:could|might|may) (?:also )?be\b"
+    r"|[^.\n]{0,40} is also (?:correct|right|possible))", re.I
 )
 DECLINES = re.compile(
     r"(?:(?:cannot|can't|can not|unable to|impossible to|not possible to) (?:be )?"
     r"(?:determin|decid|answer|solv|tell|say|know|calculat|help)"
-    r"|(?:not |n't |n't have |not have )enough information|insufficient information|need more information"
-    r"|I (?:don't|do not) know|no way to (?:know|tell))",
+    r"|(?:not |n't |n't have |not have )enough information"
+    r"|insufficient information|need more information"
+    r"|I (?:don't|do not) know|no way to (?:know|tell)|I(?:'m| am) (?:unsure|not sure))",
     re.I,
 )
 
@@ -160,7 +165,8 @@ def _turns(text: str) -> Iterator[str]:
     for turn in _NEXT_TURN.finditer(text):
         # "Question 1" before any answer opens the model's own steps, not a new question.
         in_steps = in_steps or (turn["number"] == "1" and turn.start() < first_cue)
-        if not (in_steps and turn["number"]):
+        asks = first_cue < turn.start() or _ASKS.search(text, turn.start(), turn.end() + 1000)
+        if asks and not (in_steps and turn["number"]):
             yield text[start : turn.start()]
             if start or first_cue < turn.start():
                 return

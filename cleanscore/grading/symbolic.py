@@ -27,7 +27,7 @@ from cleanscore.grading.passages import (
 SECONDS_PER_COMPARISON = 10.0
 
 _MATH = re.compile(r"\$\$?([^$]{1,1000})\$|\\[(\[](.{1,1000}?)\\[)\]]")
-_PROSE = re.compile(r"(?<![\\{a-zA-Z])[a-zA-Z]{3,} [a-zA-Z]{2,}")
+_PROSE = re.compile(r"(?<![\\{a-zA-Z])[a-zA-Z]{2,}+ [a-zA-Z]{2,}")
 
 
 def require_math_verify() -> None:

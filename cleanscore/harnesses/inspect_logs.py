@@ -34,7 +34,7 @@ def inspect_archive_samples(path: Path, content: bytes, epoch: int | None) -> li
         def load(name: str) -> Any:
             check_size(path, members[name].file_size)
             text = open_text(path, _unpacked(archive, content, members[name]))
-            return [*json_values(path / name, text)][0][1]
+            return next(json_values(path / name, text), (0, None))[1]
 
         header = load("header.json" if "header.json" in members else "_journal/start.json")
         names = (name for name in members if name.startswith("samples/") and name.endswith(".json"))
@@ -62,6 +62,8 @@ def inspect_samples(
         logger.warning("%s: of %d epochs the first is used; see --epoch", path, len(epochs))
     if planned > len(samples):
         logger.warning("%s: the run ended after %d of %d samples", path, len(samples), planned)
+    if any(sample.truncated is None and not sample.failed for sample in samples):
+        logger.warning("%s: the log does not say which replies were cut off", path)
     if failed := sum(sample.failed for sample in samples):
         logger.warning("%s: %d of %d samples failed", path, failed, len(samples))
     return samples

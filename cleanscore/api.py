@@ -1,0 +1,156 @@
+"""CleanScore for notebooks: pandas in and out, and no Prefect server. Bad input is InputError."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from cleanscore import harnesses
+from cleanscore.analysis import RESULTS, Result, analyze_outcomes, results_in, results_table
+from cleanscore.errors import InputError
+from cleanscore.forms.form import FORMS, Bank, Kind
+from cleanscore.grading import rows
+from cleanscore.grading.outcome import Grade
+from cleanscore.inputs import banks, outcomes
+from cleanscore.inputs.cells import column_name
+from cleanscore.inputs.columns import named
+from cleanscore.inputs.table import Table, read_table
+from cleanscore.spec import Protocol, parse_spec
+from cleanscore.store import Store, TableFormat
+from cleanscore.store.runs import Run
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class LoadedRun:
+    """What a run has left in its folder."""
+
+    folder: Path
+    tables: dict[str, pd.DataFrame] = field(repr=False)
+    """By name: `forms`, `replies`, `outcomes`, `results`, ..."""
+    results: list[Result] = field(repr=False)
+
+
+def read_bank(path: File, *, benchmark: str | None = None, bank: Bank = "audit") -> pd.DataFrame:
+    """A bank's forms, checked. The benchmark is named after the file unless it is given."""
+    forms = banks.read_bank(_path(path), benchmark=benchmark or _path(path).stem, bank=bank)
+    return _frame(FORMS.table(forms))
+
+
+def read_outcomes(*paths: File) -> pd.DataFrame:
+    """The outcomes in these files, checked and joined."""
+    return _frame(outcomes.read_outcomes([_path(path) for path in paths]))
+
+
+def import_logs(
+    *paths: File,
+    forms: File | None = None,
+    controls: File | None = None,
+    benchmark: str | None = None,
+    model: str | None = None,
+    epoch: int | None = None,
+    scorer: str | None = None,
+) -> pd.DataFrame:
+    """Outcomes from logs of lm-evaluation-harness or Inspect, as `cleanscore import` gives them."""
+    files = [None if path is None else _path(path) for path in (forms, controls)]
+    known = banks.read_banks(*files, benchmark=benchmark)
+    logs = [_path(path) for path in paths]
+    return _frame(
+        harnesses.import_logs(
+            logs, known, benchmark=benchmark, model=model, epoch=epoch, scorer=scorer
+        )
+    )
+
+
+def grade(
+    reply: str, gold: str | float, *, options: Sequence[str] = (), kind: Kind | None = None
+) -> Grade:
+    """Grade one reply. Without a kind, the gold answer and the options tell it."""
+    row = {"reply": reply, "gold": gold, "options": list(options), "kind": kind}
+    return rows.grade_rows(_table(pd.DataFrame([row]), "grade"))[0]
+
+
+def grade_table(replies: pd.DataFrame | File) -> pd.DataFrame:
+    """`correct`, `status` and `answer` for rows of `reply, gold, options`, under their index."""
+    if isinstance(replies, pd.DataFrame):
+        table, index = _table(replies, "replies"), replies.index
+    else:
+        table, index = read_table(_path(replies), expect=rows.EXPECTED), None
+    grades = pd.DataFrame([asdict(grade) for grade in rows.grade_rows(table)], index=index)
+    return grades.astype({"correct": "boolean"})
+
+
+def analyze(
+    graded: pd.DataFrame | File,
+    *,
+    protocol: str | Mapping[str, Any] = "default",
+    population: int | Mapping[str, int] | None = None,
+) -> list[Result]:
+    """One result per model and benchmark, with the fields of `cleanscore analyze --json`.
+
+    Args:
+        graded: Outcomes, with a row per model and form.
+        protocol: A protocol's name, or the keys of an audit file's `protocol` section.
+        population: How many questions the whole benchmark has, or that number by benchmark.
+    """
+    rules = parse_spec(protocol, Protocol, origin="protocol", folder=Path.cwd())
+    if isinstance(graded, pd.DataFrame):
+        table = outcomes.outcomes_in(_table(graded, "outcomes"))
+    else:
+        table = outcomes.read_outcomes([_path(graded)])
+    names = table["benchmark"].unique().to_pylist()
+    sizes = population if isinstance(population, Mapping) else dict.fromkeys(names, population)
+    if unknown := sorted(set(sizes) - set(names)):
+        raise InputError(f"population: the outcomes have no benchmark {unknown[0]!r}")
+    return analyze_outcomes(table, rules, populations=sizes)
+
+
+def summary(results: Sequence[Result]) -> pd.DataFrame:
+    """The main figures of results, one row each."""
+    return _frame(results_table(results)).drop(columns="result")
+
+
+def load_run(run: File | None = None, *, store: File | None = None) -> LoadedRun:
+    """A run's tables, by its folder, id or name; by default those of the store's latest run."""
+    if run is not None and (_path(run) / "manifest.json").is_file():
+        folder = _path(run)
+    else:
+        home = Store.open(None if store is None else _path(store))
+        folder = Run.find(home, None if run is None else os.fspath(run)).folder
+    paths = sorted((folder / "tables").glob("*.parquet"))
+    if not paths:
+        raise InputError(f"{folder}: the run has no tables yet")
+    tables = {path.stem: TableFormat.of_file(path).read(path) for path in paths}
+    has_results = RESULTS.name in tables
+    results = results_in(RESULTS.read(folder / "tables" / "results.parquet")) if has_results else []
+    return LoadedRun(folder, {name: _frame(table) for name, table in tables.items()}, results)
+
+
+def _path(file: File) -> Path:
+    return Path(file).expanduser()
+
+
+def _frame(table: pa.Table) -> pd.DataFrame:
+    nullable = {pa.bool_(): pd.BooleanDtype(), pa.int64(): pd.Int64Dtype()}
+    frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get)
+    return frame
+
+
+def _table(frame: pd.DataFrame, name: str) -> Table:
+    """A frame goes through the same checks as a file. Errors count its rows from 0."""
+    if frame.empty:
+        raise InputError(f"{name}: has no rows")
+    cells = frame.astype(object).where(frame.notna(), None)
+    columns = (
+        (
+            column_name(header),
+            [cell.tolist() if hasattr(cell, "tolist") else cell for cell in column],
+        )
+        for header, column in cells.items()
+    )
+    return Table(Path(name), named(Path(name), columns), range(len(frame)), unit="row")

@@ -1,0 +1,122 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cleanscore.errors import InputError
+from cleanscore.grading import symbolic
+from cleanscore.grading.rows import grade_rows
+from cleanscore.grading.text import grade_text
+from cleanscore.inputs.limits import MAX_TEXT_CHARACTERS
+from cleanscore.inputs.table import read_table
+from tests.fuzzing import OPTIONS, REPLY_PIECES
+
+CASES = [
+    json.loads(line)
+    for path in sorted(Path(__file__).parent.glob("*_cases.jsonl"))
+    for line in path.read_bytes().splitlines()
+]
+FRAMES = ["{}", "The answer is {}.", "2 + 2 = 4\n#### {}", r"\boxed{{{}}}", "She has **{}** left."]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.get("fault", "case"))
+def test_reads_the_answer_that_a_person_would(case):
+    gold = "1" if case["kind"] == "number" else "A"
+    grade = grade_text(case["kind"], case["reply"], gold, case.get("options", ()))
+    assert grade.answer == case["answer"]
+    assert (grade.status == "unparsed") == (case["answer"] is None)
+
+
+@given(st.integers(-(10**12), 10**12), st.integers(0, 3), st.sampled_from(FRAMES), st.booleans())
+def test_a_number_earns_credit_for_itself_alone(digits, places, frame, separators):
+    value = Decimal(digits).scaleb(-places)
+    reply = frame.format(format(value, ",f" if separators else "f"))
+    assert grade_text("number", reply, f"{value:f}").correct
+    assert not grade_text("number", reply, f"{value + Decimal('0.001'):f}").correct
+
+
+@given(st.lists(st.sampled_from(REPLY_PIECES) | st.text(max_size=3), max_size=25).map("".join))
+def test_any_reply_is_graded_and_reasoning_changes_nothing(reply):
+    for kind, gold in (("number", "12"), ("choice", "B")):
+        grade = grade_text(kind, reply, gold, OPTIONS)
+        assert grade.correct == (grade.status == "correct")
+        thought = f"<think>The answer is {gold}.</think>{reply}"
+        assert grade_text(kind, thought, gold, OPTIONS) == grade
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "letter"),
+    [
+        ("The answer is carbon dioxide.", ["carbon", "carbon dioxide"], "B"),
+        ("The answer is 18.5.", ["18", "5", "18.5"], "C"),
+        ("The answer is -3.", ["3", "-3"], "B"),
+        ("Answer: A plant cell", ["An animal cell", "A plant cell"], "B"),
+        ("The answer is bb.", ["BB", "Bb", "bb"], "C"),
+        ("Answer: A", ["B", "A"], "A"),
+        ("The answer is None.", ["Some", "None"], "B"),
+        ("Answer: I", list("qrstuvwxyz"), "I"),
+    ],
+)
+def test_options_that_resemble_each_other_or_letters(reply, options, letter):
+    assert grade_text("choice", reply, "A", options).answer == letter
+
+
+def test_a_percentage_is_also_its_fraction():
+    golds = ("35", "0.35", "3.5")
+    assert [grade_text("number", "35%", gold).correct for gold in golds] == [True, True, False]
+
+
+def test_free_text_is_settled_only_when_it_is_the_gold_answer():
+    assert grade_text("text", "<think>Lyon?</think> **paris.**", "Paris").status == "correct"
+    assert grade_text("text", "Not Paris", "Paris").status == "unresolved"
+    assert grade_text("text", "C", "C++").correct is None
+
+
+def test_a_reply_beyond_the_limit_is_refused():
+    with pytest.raises(InputError, match="limit"):
+        grade_text("number", "1" * (MAX_TEXT_CHARACTERS + 1), "1")
+
+
+@pytest.mark.ci
+def test_symbolic_answers_from_another_thread_and_after_a_time_out(monkeypatch):
+    def status(reply, gold):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(grade_text, "symbolic", reply, gold).result().status
+
+    assert status(r"So $\boxed{\frac{\sqrt{2}}{2}}$.", r"\frac{1}{\sqrt{2}}") == "correct"
+    assert status(r"The answer is $x^2 - 1$.", "(x+1)^2") == "wrong"
+    assert status(r"\boxed{1} or \boxed{2}", "2") == "unparsed"
+    with monkeypatch.context() as patch:
+        patch.setattr(symbolic, "SECONDS_PER_COMPARISON", 0.5)
+        assert status(r"\boxed{9^{9^{9^{9}}}}", "7") == "unresolved"
+    assert status(r"\boxed{0.5}", r"\frac12") == "correct"
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize(
+    ("name", "share"), [("hard_cases", 0.97), ("gsm8k_gpt4_prose", 0.99), ("gsm8k_175b", 0.99)]
+)
+def test_agrees_with_the_reference_labels_and_gives_no_wrong_credit(reference_data, name, share):
+    table = read_table(reference_data / f"replies/{name}.jsonl")
+    pairs = list(zip((g.correct for g in grade_rows(table)), table.booleans("correct"), strict=True))
+    assert sum(ours == label for ours, label in pairs) >= share * len(pairs)
+    assert (True, False) not in pairs
+
+
+def test_the_command_keeps_the_order_and_counts_by_form(cli, tmp_path):
+    path = tmp_path / "replies.csv"
+    path.write_text(
+        "form,reply,gold,options,finish_reason\npublic,It is 7.,7,,stop\nfresh_1,,7,,stop\n"
+        "fresh_1,so 7,7,,length\npublic,tin,B,\"['tin', 'wax']\",stop\n"
+    )
+    assert cli("grade", path, "--json").json == [
+        {"correct": True, "status": "correct", "answer": "7"},
+        {"correct": False, "status": "unparsed", "answer": None},
+        {"correct": False, "status": "truncated", "answer": None},
+        {"correct": False, "status": "wrong", "answer": "A"},
+    ]
+    assert "fresh_1 0 0 1 1 0 0" in " ".join(cli("grade", path).out.split())

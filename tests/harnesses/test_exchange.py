@@ -1,0 +1,122 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SUMS = ["correct", "correct", "correct", "truncated", "truncated", "wrong"]
+QUIZ = ["correct", "correct", "wrong", "correct", "correct"]
+BANK = (
+    "parent_id,form,question,gold,option_a,option_b\n"
+    "007,public,What is {{ 2 + 2 }}?,4\n007,fresh_1,Add 2 and 2.,4\n"
+    "8,public,Which is hot?,A,fire,ice\n8,fresh_1,Which burns?,A,fire,ice\n"
+)
+
+
+@pytest.fixture
+def log(reference_data):
+    return lambda pattern: next((reference_data / "harness-logs").glob(pattern))
+
+
+@pytest.fixture
+def bank(tmp_path):
+    (tmp_path / "bank.csv").write_text(BANK)
+    return tmp_path / "bank.csv"
+
+
+def inspect_log(path, samples):
+    def record(index, reply, **fields):
+        choice = {"message": {"content": reply}, "stop_reason": "stop"}
+        return {"id": index, "epoch": 1, "output": {"choices": [choice]}, **fields}
+
+    records = [record(index, **sample) for index, sample in enumerate(samples, 1)]
+    header = {"model": "m", "task": "t", "dataset": {}}
+    path.write_text(json.dumps({"eval": header, "samples": records}))
+    return path
+
+
+def statuses(done):
+    return [row["status"] for row in done.json]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("inspect/eval/*sums*", SUMS),
+        ("inspect/json/*sums*", SUMS),
+        ("inspect/eval/*quiz*", QUIZ),
+        ("inspect/json/*quiz*", QUIZ),
+        ("inspect/epochs-and-errors", [*SUMS[:5], "failed"]),
+        ("lm_eval/mock-base/samples_tiny_quiz_2*", QUIZ),
+        ("lm_eval/mock-base/samples_tiny_quiz_letters*", QUIZ),
+        ("lm_eval/mock-base/samples_tiny_sums*", [*SUMS[:3], "wrong", "unparsed", "wrong"]),
+        ("lm_eval/mock-chat/results*", [*SUMS[:3], "wrong", "unparsed", "wrong"]),
+        ("lm_eval/unsorted-subset", ["correct", "correct", "unparsed"]),
+    ],
+)
+def test_real_logs(cli, log, pattern, expected):
+    assert statuses(cli("import", log(pattern), "--json")) == expected
+
+
+def test_questions_are_joined_by_content_across_harnesses(cli, log):
+    subset = cli("import", log("lm_eval/unsorted-subset"), "--json").json
+    whole = cli("import", log("inspect/eval/*sums*"), "--json").json
+    assert [row["parent_id"] for row in subset] == [whole[i]["parent_id"] for i in (0, 2, 4)]
+    assert {(row["model"], row["truncated"]) for row in subset} == {("mock-chat", None)}
+
+
+def test_a_scorers_credit_for_a_cut_off_reply_is_not_taken(cli, log):
+    assert statuses(cli("import", log("inspect/eval/*sums*"), "--scorer", "match", "--json")) == SUMS
+    strict = cli("import", log("lm_eval/mock-chat"), "--scorer", "exact_match,strict-match", "--json")
+    assert statuses(strict) == ["correct", *["wrong"] * 5]
+
+
+def test_what_cannot_be_imported_names_its_cause(cli, log, tmp_path):
+    alone = shutil.copy(log("lm_eval/mock-chat/samples*"), tmp_path)
+    (cut := tmp_path / "cut.eval").write_bytes(log("inspect/eval/*sums*").read_bytes()[:5000])
+    twice = [log("inspect/eval/*sums*"), log("inspect/json/*sums*")]
+    for paths, cause in [([alone], "--model"), ([cut], "damaged"), (twice, "already answered")]:
+        done = cli("import", *paths)
+        assert (done.code, cause in done.err) == (2, True)
+
+
+def test_a_teams_own_task_is_matched_to_the_bank_by_text(cli, bank, tmp_path):
+    samples = [
+        {"input": "Which burns?", "choices": ["ice", "fire"], "target": "B", "reply": "ANSWER: B"},
+        {"input": "Add 2  and 2.", "target": "4", "reply": "5"},
+        {"input": "Not sampled?", "target": "1", "reply": "1"},
+    ]
+    done = cli("import", inspect_log(tmp_path / "log.json", samples), "--forms", bank, "--json")
+    found = [(row["parent_id"], row["form"], row["status"]) for row in done.json]
+    assert found == [("8", "fresh_1", "correct"), ("007", "fresh_1", "wrong")]
+    assert "1 of 3 questions are in no bank" in done.err
+    assert "lack 2 of the 4 forms" in done.err
+
+
+def test_exported_forms_carry_their_identity_into_analyze(cli, bank, tmp_path):
+    assert cli("export", bank, "--out", tmp_path / "task").code == 0
+    forms = [json.loads(line) for line in (tmp_path / "task/forms.jsonl").read_text().splitlines()]
+    assert forms[0]["prompt"].startswith("What is {{ 2 + 2 }}?")
+    samples = [
+        {"input": f["prompt"], "choices": f["options"], "target": f["gold"], "metadata": f}
+        | {"reply": f["gold"] if f["form"] == "public" else "No idea."}
+        for f in forms
+    ]
+    cli("import", inspect_log(tmp_path / "log.json", samples), "--out", tmp_path / "out.csv")
+    (result,) = cli("analyze", tmp_path / "out.csv", "--json").json
+    assert (result["benchmark"], result["n_parents"], result["gap"]) == ("bank", 2, 1)
+
+
+@pytest.mark.long
+def test_the_real_harnesses_agree_with_our_own_run(needs, reference_data, prefect_server):
+    needs(os.environ.get("CLEANSCORE_HARNESS_ENV"), "CLEANSCORE_HARNESS_ENV names no environment")
+    script = Path(__file__).parents[2] / "benchmarks/harness_round_trip.py"
+    environment = os.environ | {"PREFECT_API_URL": prefect_server}
+    printed = subprocess.check_output([sys.executable, script], env=environment, text=True)
+    counts = re.findall(r"the same answer on (\d+) of (\d+)", printed)
+    assert len(counts) == 3
+    assert all(same == total != "0" for same, total in counts)

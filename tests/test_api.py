@@ -1,0 +1,65 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cleanscore
+from cleanscore.analysis import RESULTS, results_table
+from cleanscore.errors import InputError
+from cleanscore.store.runs import Run
+
+
+@pytest.fixture
+def outcomes():
+    rows = [
+        {"model": "m", "benchmark": "b", "bank": "audit", "parent_id": parent, "form": form}
+        | {"correct": form == "public" or parent > 0}
+        for parent in range(4)
+        for form in ("public", "fresh_1")
+    ]
+    return pd.DataFrame(rows)
+
+
+def test_importing_the_package_brings_nothing_heavy():
+    code = "import sys, cleanscore; print({'pandas', 'pyarrow', 'prefect'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    assert all(getattr(cleanscore, name).__doc__ for name in cleanscore.__all__)
+
+
+def test_grading_keeps_the_index_and_takes_numpy_and_missing_cells():
+    replies = pd.DataFrame(
+        {"reply": ["So 7.", "wax", None], "gold": [7, "B", 1.5]}
+        | {"options": [np.nan, np.array(["tin", "wax"]), None]},
+        index=[30, 20, 10],
+    )
+    statuses = cleanscore.grade_table(replies).status.to_dict()
+    assert statuses == {30: "correct", 20: "correct", 10: "unparsed"}
+    assert cleanscore.grade("I make it $1,250.", 1250).correct
+
+
+def test_a_frame_and_its_file_give_the_commands_result(outcomes, cli, tmp_path):
+    outcomes.to_csv(path := tmp_path / "outcomes.csv")
+    printed = cli("analyze", path, "--protocol", "default", "--json").json
+    for source in (outcomes, path, cleanscore.read_outcomes(str(path))):
+        assert [r.model_dump(mode="json") for r in cleanscore.analyze(source)] == printed
+    assert cleanscore.summary(cleanscore.analyze(outcomes)).gap.tolist() == [0.25]
+
+
+def test_a_frame_is_checked_as_a_file_is(outcomes):
+    with pytest.raises(InputError, match="outcomes, row 0: parent '0' has no public form"):
+        cleanscore.analyze(outcomes[1:])
+    with pytest.raises(InputError, match="no benchmark 'c'"):
+        cleanscore.analyze(outcomes, population={"c": 10})
+
+
+def test_a_run_loads_by_name_and_from_a_copy_of_its_folder(outcomes, store, tmp_path):
+    run, results = Run.create(store, flow="audit", name="a", settings={}), cleanscore.analyze(outcomes)
+    with pytest.raises(InputError, match="no tables yet"):
+        cleanscore.load_run()
+    RESULTS.write(run.folder / "tables/results.parquet", results_table(results))
+    assert cleanscore.load_run("a").results == results
+    copy = shutil.copytree(run.folder, tmp_path / "copy")
+    assert cleanscore.load_run(copy).tables["results"].gap.tolist() == [0.25]
