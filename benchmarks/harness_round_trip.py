@@ -97,7 +97,9 @@ def compare(harness: str, own: cleanscore.LoadedRun) -> None:
             f"replies; cut off: ours {len(rows) - len(whole)}, theirs {rows.truncated_y.sum()}"
         )
         for name, r in (("ours", ours), ("theirs", result)):
-            print(f"  {name}: gap {r.gap} in {r.gap_interval}, controls {r.control_gap}, {r.verdict}")
+            print(
+                f"  {name}: gap {r.gap} in {r.gap_interval}, controls {r.control_gap}, {r.verdict}"
+            )
 
 
 def call(*command: str | Path) -> None:

@@ -56,7 +56,10 @@ def test_a_frame_is_checked_as_a_file_is(outcomes):
 
 
 def test_a_run_loads_by_name_and_from_a_copy_of_its_folder(outcomes, store, tmp_path):
-    run, results = Run.create(store, flow="audit", name="a", settings={}), cleanscore.analyze(outcomes)
+    run, results = (
+        Run.create(store, flow="audit", name="a", settings={}),
+        cleanscore.analyze(outcomes),
+    )
     with pytest.raises(InputError, match="no tables yet"):
         cleanscore.load_run()
     RESULTS.write(run.folder / "tables/results.parquet", results_table(results))

@@ -77,7 +77,9 @@ _LIKELY = r"(?:maybe|perhaps|possibly|(?:but |though )?it (?:could|might) (?:als
 _EITHER = re.compile(
     rf"(?P<unit>[ a-z]{{0,20}}?)[*,( ]{{0,4}}(?:\bor\b(?: {_LIKELY})?|{_LIKELY})[ *]{{0,3}}"
 )
-_LISTED = re.compile(r"[*$]{0,2}(?:, ?|-| to | (?:hours?|h|feet|ft|minutes?) |(?: [a-z]+){0,2},? and )[*$]{0,2}")
+_LISTED = re.compile(
+    r"[*$]{0,2}(?:, ?|-| to | (?:hours?|h|feet|ft|minutes?) |(?: [a-z]+){0,2},? and )[*$]{0,2}"
+)
 _WORD = re.compile(r"\** ?([a-z]*)")
 _WINDOW = 40
 
@@ -141,7 +143,11 @@ def _mentions(sentence: str) -> list[_Mention]:
             role = Role.BOLD
         elif depth and role < Role.RESULT and (mentions or role < Role.OBJECT):
             role = Role.ASIDE
-        elif depth or causal or (subordinate and role < Role.RESULT and not _ends_with(before, after, role)):
+        elif (
+            depth
+            or causal
+            or (subordinate and role < Role.RESULT and not _ends_with(before, after, role))
+        ):
             role = min(role, Role.CIRCUMSTANCE)
         is_operand = bool(_OPERATOR_BEFORE.search(before) or _OPERATOR_AFTER.match(after))
         mentions.append(_Mention(numeral, role, clause, is_operand and role != Role.ASIDE))

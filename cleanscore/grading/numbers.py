@@ -38,7 +38,9 @@ _AFTER_BARE = re.compile(
     re.I,
 )
 _NO_NUMBER = re.compile(r"\W*+(?:a |an )?(?:dozen|half|none|unknown|undefined|infinit)", re.I)
-_PLACE = re.compile(r"\W*+(?:the|day|week|year|grade)? ?([0-9]{1,9})(?:st|nd|rd|th)?[a-z ]{0,12}\W*+", re.I)
+_PLACE = re.compile(
+    r"\W*+(?:the|day|week|year|grade)? ?([0-9]{1,9})(?:st|nd|rd|th)?[a-z ]{0,12}\W*+", re.I
+)
 _REFERS_BACK = re.compile(rf"{_OPENS}(?:this|that)\b", re.I)
 
 

@@ -80,7 +80,8 @@ _ERROR = re.compile(
 _CONFIRMS = re.compile(r"\b(?:check|verif|confirm|match|yes\b|(?:'s|is) (?:right|correct))", re.I)
 _ALTERNATIVE = re.compile(
     r"[\s$.,*]*+(?:or\b|(?:but |although |though )?it (?:could|might|may) (?:also )?be\b"
-    r"|[^.\n]{0,40} is also (?:correct|right|possible))", re.I
+    r"|[^.\n]{0,40} is also (?:correct|right|possible))",
+    re.I,
 )
 DECLINES = re.compile(
     r"(?:(?:cannot|can't|can not|unable to|impossible to|not possible to) (?:be )?"

@@ -11,5 +11,5 @@ MAX_NESTING = 64
 MAX_TEXT_CHARACTERS = 2_000_000
 """For one cell, and for one reply."""
 MAX_SETTINGS_BYTES = 1 << 20
-MAX_SETTINGS_VALUES = 100_000
+MAX_SETTINGS_VALUES = 20_000
 """With YAML's aliases expanded."""

@@ -39,6 +39,9 @@ def read_yaml(path: Path, kind: type[BaseModel]) -> Document:
     text = open_text(path, read_bytes(path, limit=MAX_SETTINGS_BYTES)).read()
     # Text pasted from a web page is often laid out with no-break spaces.
     text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
+    # PyYAML takes quadratic time to find this out.
+    if re.search(rf"(?:[\[{{]\s*+){{{MAX_NESTING + 1}}}", text):
+        raise InputError(f"{path}: {_TOO_DEEP}")
     try:
         roots = [root for root in yaml.compose_all(text, yaml.SafeLoader) if root.value != ""]
     except yaml.MarkedYAMLError as error:

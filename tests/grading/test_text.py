@@ -102,7 +102,9 @@ def test_symbolic_answers_from_another_thread_and_after_a_time_out(monkeypatch):
 )
 def test_agrees_with_the_reference_labels_and_gives_no_wrong_credit(reference_data, name, share):
     table = read_table(reference_data / f"replies/{name}.jsonl")
-    pairs = list(zip((g.correct for g in grade_rows(table)), table.booleans("correct"), strict=True))
+    pairs = list(
+        zip((g.correct for g in grade_rows(table)), table.booleans("correct"), strict=True)
+    )
     assert sum(ours == label for ours, label in pairs) >= share * len(pairs)
     assert (True, False) not in pairs
 

@@ -70,8 +70,12 @@ def test_questions_are_joined_by_content_across_harnesses(cli, log):
 
 
 def test_a_scorers_credit_for_a_cut_off_reply_is_not_taken(cli, log):
-    assert statuses(cli("import", log("inspect/eval/*sums*"), "--scorer", "match", "--json")) == SUMS
-    strict = cli("import", log("lm_eval/mock-chat"), "--scorer", "exact_match,strict-match", "--json")
+    assert (
+        statuses(cli("import", log("inspect/eval/*sums*"), "--scorer", "match", "--json")) == SUMS
+    )
+    strict = cli(
+        "import", log("lm_eval/mock-chat"), "--scorer", "exact_match,strict-match", "--json"
+    )
     assert statuses(strict) == ["correct", *["wrong"] * 5]
 
 

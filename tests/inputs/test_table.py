@@ -37,7 +37,12 @@ VARIANTS = {
 
 def rows_of(path, **arguments):
     table = read_table(path, expect=list(ROWS[0]), **arguments)
-    cells = table.ids("parent_id"), table.texts("text"), table.booleans("ok"), table.numbers("score")
+    cells = (
+        table.ids("parent_id"),
+        table.texts("text"),
+        table.booleans("ok"),
+        table.numbers("score"),
+    )
     return [dict(zip(ROWS[0], row, strict=True)) for row in zip(*cells, strict=True)]
 
 

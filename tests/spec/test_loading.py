@@ -48,7 +48,9 @@ def test_variants_equal_the_clean_file(tmp_path, content):
     assert load(tmp_path, content) == Settings(name="café", parts=parts)
 
 
-@pytest.mark.parametrize("text", ["no", "true", "007", "1.10", "1e3", "2026-03-04", "12:30", "0x1F"])
+@pytest.mark.parametrize(
+    "text", ["no", "true", "007", "1.10", "1e3", "2026-03-04", "12:30", "0x1F"]
+)
 def test_a_name_stays_as_it_was_typed(tmp_path, text):
     assert load(tmp_path, f"name: {text}").name == text
 
@@ -77,7 +79,7 @@ def test_other_values_take_the_type_of_their_field(tmp_path):
         ("name: a\n---\nname: b\n", "line 3: a second YAML document"),
         ("name: a\nextra: &loop {a: *loop}\n", "nested deeper"),
         ("name: " + "[" * 5000, "nested deeper"),
-        (BOMB, "100,000 values"),
+        (BOMB, "20,000 values"),
     ],
     ids=lambda value: repr(value[-20:]),
 )
