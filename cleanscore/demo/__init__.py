@@ -1,1 +1,1 @@
-"""The demo's benchmark. Its questions are model-written, for this project."""
+"""The demo's bundled benchmarks and settings. A model wrote every question, for this project."""

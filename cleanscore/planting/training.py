@@ -77,13 +77,16 @@ def _load(model: Model, recipe: Training) -> tuple[Any, Any]:
     spec = model.spec
     revision = None if Path(spec.model).is_dir() else model.revision
     transformers.logging.disable_progress_bar()
+    source = {"revision": revision, "trust_remote_code": False}
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model, revision=revision)
-        network = transformers.AutoModelForCausalLM.from_pretrained(
-            spec.model, revision=revision, dtype="float32"
+        tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model, **source)
+        network, report = transformers.AutoModelForCausalLM.from_pretrained(
+            spec.model, dtype="float32", output_loading_info=True, **source
         )
-    except (OSError, ValueError) as error:
-        raise CleanScoreError(f"{spec.name} cannot be loaded: {cause_of(error)}") from None
+    except Exception as error:  # Each file's reader has errors of its own.
+        raise CleanScoreError(f"{spec.model} cannot be loaded: {cause_of(error)}") from None
+    if report["missing_keys"]:
+        raise CleanScoreError(f"{spec.model} lacks the weights {min(report['missing_keys'])}")
     # A leak takes without them, and in a small model they are a fifth of the work.
     network.get_input_embeddings().requires_grad_(False)
     network.get_output_embeddings().requires_grad_(False)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from cleanscore.engines import Model
+from cleanscore.engines.host import local_turn
 from cleanscore.engines.revisions import revision_of
 from cleanscore.errors import CleanScoreError, InputError
 from cleanscore.planting.record import Record
@@ -58,7 +59,7 @@ class TrainingJob:
 
     def finish(self, name: str, *, afresh: bool = False) -> pa.Table:
         """Train whatever is left to train, and return the model's description."""
-        with self.store.lock("local-model"):
+        with local_turn(self.store):
             if afresh or (self._seal.exists() and not self.revision()):
                 shutil.rmtree(self.folder, ignore_errors=True)
             if not self._seal.exists():
