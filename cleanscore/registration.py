@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import pyarrow as pa
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
+from cleanscore.analysis.figures import Deviation
 from cleanscore.errors import CleanScoreError
 from cleanscore.forms.form import Form
 from cleanscore.spec import AuditSpec, Protocol
@@ -13,6 +14,7 @@ from cleanscore.store import Store, TableFormat, atomic_write, fingerprint
 from cleanscore.store.files import slug
 
 REGISTRATION = TableFormat("registration", 1, pa.schema([("registration", pa.string())]))
+_FROZEN_SETTINGS = {"population", "scoring", "prompt", "max_tokens", "max_tokens_ceiling"}
 
 
 class FrozenBank(BaseModel):
@@ -32,7 +34,10 @@ class Registration(BaseModel):
     registered: datetime
     protocol: Protocol
     models: list[str]
+    references: list[str] = []
     banks: list[FrozenBank]
+    settings: dict[str, dict[str, JsonValue]] = {}
+    """How each benchmark is asked, and what its sample stands for."""
 
     @classmethod
     def of(cls, spec: AuditSpec, forms: Sequence[Form]) -> "Registration":
@@ -45,6 +50,11 @@ class Registration(BaseModel):
             registered=datetime.now(UTC),
             protocol=spec.protocol,
             models=[model.name for model in spec.models],
+            references=[model.name for model in spec.models if model.reference],
+            settings={
+                benchmark.name: benchmark.model_dump(mode="json", include=_FROZEN_SETTINGS)
+                for benchmark in spec.benchmarks
+            },
             banks=[
                 FrozenBank(
                     benchmark=benchmark,
@@ -64,6 +74,40 @@ class Registration(BaseModel):
     def to_table(self) -> pa.Table:
         """This registration as a `REGISTRATION` table."""
         return REGISTRATION.table([{"registration": self.model_dump_json()}])
+
+    def protocol_deviations(self, now: "Registration") -> list[Deviation]:
+        """How `now` departs in its rules, and in the models that they are corrected over."""
+        return _differences(self._rules(), now._rules())
+
+    def benchmark_deviations(self, now: "Registration", benchmark: str) -> list[Deviation]:
+        """How `now` departs in one benchmark's banks, and in how they are asked."""
+        return _differences(self._about(benchmark), now._about(benchmark))
+
+    def _rules(self) -> dict[str, object]:
+        return {
+            **{f"protocol.{key}": value for key, value in self.protocol},
+            "models": ", ".join(sorted(self.models)),
+            "reference models": ", ".join(sorted(self.references)) or None,
+            "benchmarks": ", ".join(sorted({bank.benchmark for bank in self.banks})),
+        }
+
+    def _about(self, benchmark: str) -> dict[str, object]:
+        banks = [bank for bank in self.banks if bank.benchmark == benchmark]
+        return {
+            **{f"{b.bank} bank": f"{b.parents} parents, hash {b.digest[:12]}" for b in banks},
+            **self.settings.get(benchmark, {}),
+        }
+
+
+def _differences(registered: Mapping[str, object], now: Mapping[str, object]) -> list[Deviation]:
+    def shown(value: object) -> str:
+        return "none" if value is None else str(value)
+
+    return [
+        Deviation(what=what, registered=shown(registered.get(what)), now=shown(now.get(what)))
+        for what in {**registered, **now}
+        if registered.get(what) != now.get(what)
+    ]
 
 
 def register(store: Store, proposed: Registration) -> Registration:

@@ -1,109 +1,114 @@
 """The analysis of an audit's outcomes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from cleanscore.analysis.figures import PaperFigures, Sensitivity, Verdict
-from cleanscore.analysis.result import Result, RungResult
-from cleanscore.errors import InputError
-from cleanscore.forms.form import PUBLIC, WORDING
+from cleanscore.analysis.arrange import Columns, Group
+from cleanscore.analysis.figures import SurvivingShare
+from cleanscore.analysis.ranking import rankings
+from cleanscore.analysis.result import Result, Role
+from cleanscore.analysis.rules import rule_for
+from cleanscore.analysis.rung import analyze_rung
+from cleanscore.analysis.scores import Scores
+from cleanscore.analysis.total_inflation import PAPER_SHARE
+from cleanscore.errors import InputError, suggest
+from cleanscore.forms.form import WORDING
 from cleanscore.spec import Protocol
-from cleanscore.stats import half_widths, paper
-from cleanscore.stats.randomisation import placebo_holds, randomisation_p, relabelled_gaps
-from cleanscore.stats.types import Floats
+from cleanscore.spec.protocol import DIAGNOSTIC_RUNGS
+
+_PREFERRED_RUNGS = ("numbers", "flipped", "options", WORDING)
+"""The deepest first. The order is fixed, so that no result can sway the choice."""
 
 
 def analyze_outcomes(
-    outcomes: pa.Table, protocol: Protocol, *, populations: Mapping[str, int | None]
+    outcomes: pa.Table,
+    protocol: Protocol,
+    *,
+    populations: Mapping[str, int | None] | None = None,
+    planned_models: int = 1,
+    surviving: Mapping[str, Mapping[str, SurvivingShare]] | None = None,
 ) -> list[Result]:
-    """One result per model and benchmark in a table of `OUTCOMES`."""
-    results = []
-    frame = outcomes.to_pandas().astype({"correct": float})
-    for (model, benchmark), rows in frame.groupby(["model", "benchmark"], sort=False):
-        names = list(rows.rung[(rows.bank == "audit") & (rows.rung != PUBLIC)].unique())
-        primary = protocol.primary_rung or (WORDING if WORDING in names else next(iter(names), ""))
-        if primary not in names:
-            raise InputError(
-                f"{model} on {benchmark}: no fresh audit forms on the rung {primary!r}"
-            )
-        rungs = [_analyze_rung(rows, name, protocol, populations.get(benchmark)) for name in names]
-        results.append(Result(**dict(rungs[names.index(primary)]), rungs=rungs))
-    return results
+    """One result per model and benchmark in a table of `OUTCOMES`.
 
-
-def _correctness(rows: pd.DataFrame, bank: str, rung: str) -> Floats:
-    """A row per parent with a graded public and fresh form, the public one first."""
-    rows = rows[(rows.bank == bank) & rows.rung.isin([PUBLIC, rung])]
-    if orphans := sorted(set(rows.parent_id) - set(rows.parent_id[rows.form == PUBLIC])):
-        raise InputError(f"{rows.model.iloc[0]}: parent {orphans[0]!r} has no public form")
-    wide = rows.pivot(index="parent_id", columns="form", values="correct")
-    wide = wide.reindex(columns=[PUBLIC, *wide.columns.difference([PUBLIC])])
-    return wide[wide[PUBLIC].notna() & (wide.count(axis=1) > 1)].to_numpy(dtype=float)
-
-
-def _analyze_rung(
-    rows: pd.DataFrame, rung: str, protocol: Protocol, population: int | None
-) -> RungResult:
-    model, benchmark = rows.model.iloc[0], rows.benchmark.iloc[0]
-    audit, control = _correctness(rows, "audit", rung), _correctness(rows, "control", rung)
-    if len(audit) < 2:
-        raise InputError(f"{model} on {benchmark}: an interval needs two graded parents or more")
-    if population and population < len(audit):
-        raise InputError(f"{benchmark}: {len(audit)} parents exceed the population, {population}")
-    alpha, gaps = protocol.alpha, relabelled_gaps(audit)[:, 0]
-    controls = relabelled_gaps(control)[:, 0] if len(control) > 1 else None
-    guarded = paper.guarded_interval(gaps, alpha=alpha, population=population)
-    sensitivity = {
-        radius: paper.sensitivity_interval(
-            gaps, controls, radius=radius, alpha=alpha, population=population
+    Args:
+        outcomes: A row per model and form.
+        protocol: The rules to apply.
+        populations: How many questions each benchmark has, where that is known.
+        planned_models: How many models the audit set out to test, if more than have outcomes.
+        surviving: The measured surviving share of a leak, by benchmark and rung.
+    """
+    groups = list(Columns(outcomes).groups())
+    results: dict[tuple[str, str], Result] = {}
+    for benchmark in dict.fromkeys(group.benchmark for group in groups):
+        found = _analyze_benchmark(
+            [group for group in groups if group.benchmark == benchmark],
+            protocol,
+            population=(populations or {}).get(benchmark),
+            planned_models=planned_models,
+            surviving=(surviving or {}).get(benchmark, {}),
         )
-        for radius in sorted({*paper.RADII, protocol.radius})
-        if controls is not None
+        results |= {(result.model, benchmark): result for result in found}
+    return [results[group.model, group.benchmark] for group in groups]
+
+
+def primary_rung(
+    benchmark: str, audit: Collection[str], control: Collection[str], protocol: Protocol
+) -> str:
+    """The rung that gives the verdict, from the rungs on which each bank has fresh forms."""
+    rungs = [rung for rung in _in_order(audit, protocol) if rung not in DIAGNOSTIC_RUNGS]
+    if not rungs:
+        raise InputError(f"{benchmark}: the audit bank has no fresh forms that can give a verdict")
+    if (named := protocol.primary_rung) and named not in rungs:
+        raise InputError(
+            f"{benchmark}: no fresh audit forms on the rung {named!r}; {suggest(named, rungs)}"
+        )
+    return named or next((rung for rung in rungs if rung in control), rungs[0])
+
+
+def rungs_of(groups: Sequence[Group], *, audit: bool) -> set[str]:
+    """The rungs on which any model has fresh forms of a bank."""
+    return {rung for group in groups for rung in group.rungs(audit=audit)}
+
+
+def _in_order(rungs: Collection[str], protocol: Protocol) -> list[str]:
+    first = (WORDING,) if protocol.name == "paper" else ()
+    order = dict.fromkeys((*first, *_PREFERRED_RUNGS, *sorted(rungs)))
+    return sorted((rung for rung in order if rung in rungs), key=DIAGNOSTIC_RUNGS.__contains__)
+
+
+def _analyze_benchmark(
+    groups: Sequence[Group],
+    protocol: Protocol,
+    *,
+    population: int | None,
+    planned_models: int,
+    surviving: Mapping[str, SurvivingShare],
+) -> list[Result]:
+    audited, controlled = rungs_of(groups, audit=True), rungs_of(groups, audit=False)
+    primary = primary_rung(groups[0].benchmark, audited, controlled, protocol)
+    roles: dict[str, Role] = {primary: "primary"}
+    for rung in _in_order(audited - {primary}, protocol):
+        roles[rung] = "diagnostic" if rung in DIAGNOSTIC_RUNGS else "secondary"
+    models = max(planned_models, len(groups))
+    # A rung without controls tests nothing, so it takes no share of alpha.
+    secondary = sum(role == "secondary" and rung in controlled for rung, role in roles.items())
+    families = {"primary": models, "secondary": models * max(secondary, 1), "diagnostic": 1}
+    rules = {
+        role: rule_for(protocol, family_size=size, population=population)
+        for role, size in families.items()
     }
-    claim = controls is not None and paper.claims(
-        gaps, controls, radius=protocol.radius, alpha=alpha, population=population
+    paper = protocol.name == "paper"
+    ranked = rankings(
+        {g.model: Scores.of(g.grid(primary, audit=True), credit_cut_off=paper) for g in groups},
+        protocol,
     )
-    verdict: Verdict
-    if ungraded := int(rows.correct[rows.rung.isin([PUBLIC, rung])].isna().sum()):
-        verdict, reason = "inconclusive", f"{ungraded} replies could not be graded"
-    elif controls is None:
-        verdict, reason = "inconclusive", "there are no controls to correct the gap with"
-    elif sensitivity[protocol.radius].high < 0:
-        verdict, reason = "controls_disagree", "fresh forms cost more on the controls"
-    elif claim:
-        verdict, reason = "advantage", "the gap exceeds what the controls and the radius explain"
-    else:
-        verdict, reason = "none_found", "the gap is within what chance and the controls explain"
-    return RungResult(
-        model=model,
-        benchmark=benchmark,
-        rung=rung,
-        n_parents=len(gaps),
-        n_nonzero=int(np.count_nonzero(gaps)),
-        public_accuracy=audit[:, 0].mean(),
-        fresh_accuracy=(audit[:, 0] - gaps).mean(),
-        gap=gaps.mean(),
-        gap_interval=guarded.interval,
-        interval_method=guarded.method,
-        randomisation_p=randomisation_p(audit, rng=np.random.default_rng(protocol.seed)),
-        n_controls=len(control),
-        control_public_accuracy=None if controls is None else control[:, 0].mean(),
-        control_fresh_accuracy=None if controls is None else (control[:, 0] - controls).mean(),
-        control_gap=None if controls is None else controls.mean(),
-        sensitivity=[Sensitivity(radius=r, low=i.low, high=i.high) for r, i in sensitivity.items()],
-        verdict=verdict,
-        reason=reason,
-        paper=PaperFigures(
-            wald_half_width=half_widths.wald(gaps, alpha=alpha, population=population),
-            hoeffding_half_width=half_widths.hoeffding(gaps, alpha=alpha),
-            bernstein_half_width=half_widths.bernstein(gaps, alpha=alpha),
-            control_half_width=None
-            if controls is None
-            else half_widths.wald(controls, alpha=alpha),
-            placebo_holds=None if controls is None else placebo_holds(control),
-            claim=claim,
-        ),
-    )
+    results = []
+    for group in groups:
+        rungs = [
+            analyze_rung(group, rung, role, rules[role], surviving.get(rung, PAPER_SHARE))
+            for rung, role in roles.items()
+        ]
+        fields = dict(rungs[0]) | {"uncalibrated": any(rung.uncalibrated for rung in rungs)}
+        results.append(Result(**fields, rungs=rungs, ranking=ranked.get(group.model)))
+    return results

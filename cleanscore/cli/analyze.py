@@ -1,29 +1,169 @@
 """Commands that need only statistics."""
 
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from cleanscore.cli.common import JsonOption
-from cleanscore.cli.summary import print_results
+from cleanscore.cli.common import JsonOption, StoreOption, print_json
+from cleanscore.cli.summary import print_inflation, print_plan, print_results
+from cleanscore.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from cleanscore.analysis.planning import Pilot
+    from cleanscore.spec import Protocol
 
 app = typer.Typer()
 
+Value = TypeVar("Value")
+AlphaOption = Annotated[float, typer.Option(help="The accepted chance of a false alarm.")]
+RadiusOption = Annotated[
+    float, typer.Option(help="How far the controls' gap may differ from the leak-free gap.")
+]
+RungOption = Annotated[str | None, typer.Option(help="The rung that gives the verdict.")]
 
-@app.command(epilog="Example: cleanscore analyze outcomes.csv --protocol paper --population 1319")
+
+@app.command(epilog="Example: cleanscore analyze outcomes.csv --population gsm8k=1319")
 def analyze(
     outcomes: Annotated[list[Path], typer.Argument(help="Files with a row per model and form.")],
-    protocol: Annotated[str, typer.Option(help="The protocol's name.")] = "paper",
-    population: Annotated[int | None, typer.Option(min=1, help="The benchmark's size.")] = None,
+    protocol: Annotated[str, typer.Option(help="`default` or `paper`.")] = "default",
+    population: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[BENCHMARK=]N", help="A benchmark's size. May be repeated."),
+    ] = None,
+    alpha: AlphaOption = 0.05,
+    radius: RadiusOption = 0.02,
+    primary_rung: RungOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compute gaps, intervals and verdicts from outcomes obtained anywhere."""
     from cleanscore.analysis import analyze_outcomes
     from cleanscore.inputs.outcomes import read_outcomes
+
+    rules = _protocol(name=protocol, alpha=alpha, radius=radius, primary_rung=primary_rung)
+    table = read_outcomes(outcomes)
+    benchmarks = table["benchmark"].unique().to_pylist()
+    populations = _per_benchmark("--population", population or [], benchmarks, _size)
+    print_results(analyze_outcomes(table, rules, populations=populations), as_json=as_json)
+
+
+@app.command(epilog="Example: cleanscore inflation scores.csv --chance quiz=0.25")
+def inflation(
+    scores: Annotated[Path, typer.Argument(help="A file with a row per model and benchmark.")],
+    chance: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[BENCHMARK=]P", help="The accuracy of guessing. May be repeated."),
+    ] = None,
+    alpha: AlphaOption = 0.05,
+    as_json: JsonOption = False,
+) -> None:
+    """Estimate inflation from accuracy on unseen questions, against reference models."""
+    from cleanscore.analysis.inflation import estimate_inflation
+    from cleanscore.inputs.scores import read_scores
+
+    rules, rows = _protocol(alpha=alpha), read_scores(scores)
+    benchmarks = dict.fromkeys(row.benchmark for row in rows)
+    chances = _per_benchmark("--chance", chance or [], benchmarks, _fraction)
+    try:
+        estimates = estimate_inflation(rows, chances=chances, alpha=rules.alpha)
+    except InputError as error:
+        raise InputError(f"{scores}: {error}") from None
+    (print_json if as_json else print_inflation)(estimates)
+
+
+@app.command(epilog="Example: cleanscore plan --effect 0.1 --models 5")
+def plan(
+    effect: Annotated[float, typer.Option(help="The advantage to find, as a fraction.")] = 0.1,
+    models: Annotated[int, typer.Option(min=1, max=10_000, help="How many models.")] = 1,
+    power: Annotated[float, typer.Option(help="How often to find it.")] = 0.8,
+    population: Annotated[int | None, typer.Option(min=2, help="The benchmark's size.")] = None,
+    control_cost: Annotated[float, typer.Option(help="A control's cost, in parents.")] = 1.0,
+    pilot: Annotated[
+        str | None, typer.Option(metavar="RUN|FILE", help="A run, or a file of outcomes.")
+    ] = None,
+    benchmark: Annotated[str | None, typer.Option(help="Which of the pilot's benchmarks.")] = None,
+    alpha: AlphaOption = 0.05,
+    radius: RadiusOption = 0.02,
+    primary_rung: RungOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the cheapest numbers of parents and controls that would detect an advantage."""
+    from cleanscore.analysis.planning import plan_audit
+
+    rules = _protocol(alpha=alpha, radius=radius, primary_rung=primary_rung)
+    if pilot is None and (benchmark or primary_rung):
+        raise InputError("--benchmark and --primary-rung choose from a pilot; add --pilot")
+    found = plan_audit(
+        effect,
+        rules,
+        models=models,
+        power=power,
+        population=population,
+        control_cost=control_cost,
+        pilot=None if pilot is None else _pilot(pilot, benchmark, rules, store),
+    )
+    (print_json if as_json else print_plan)(found)
+
+
+def _pilot(source: str, benchmark: str | None, rules: "Protocol", store: Path | None) -> "Pilot":
+    import pyarrow.compute as pc
+
+    from cleanscore.analysis.planning import pilot_from
+    from cleanscore.grading.outcome import OUTCOMES
+    from cleanscore.inputs.outcomes import read_outcomes
+    from cleanscore.store import Store
+    from cleanscore.store.runs import Run
+
+    if Path(source).is_file():
+        outcomes = read_outcomes([Path(source)])
+    else:
+        try:
+            outcomes = Run.find(Store.open(store), source).table(OUTCOMES)
+        except InputError as error:
+            raise InputError(f"--pilot {source}: no such file, and {error}") from None
+    if not (known := outcomes["benchmark"].unique().to_pylist()):
+        raise InputError(f"--pilot {source}: the run has no outcomes")
+    if benchmark is None and len(known) > 1:
+        raise InputError(f"--pilot {source}: choose a --benchmark from {', '.join(known)}")
+    if (chosen := benchmark or known[0]) not in known:
+        raise InputError(f"--pilot {source}: no benchmark {chosen!r}; {suggest(chosen, known)}")
+    return pilot_from(outcomes.filter(pc.field("benchmark") == chosen), rules)
+
+
+def _protocol(**settings: object) -> "Protocol":
     from cleanscore.spec import Protocol, parse_spec
 
-    rules = parse_spec(protocol, Protocol, origin="--protocol", folder=Path.cwd())
-    table = read_outcomes(outcomes)
-    populations = dict.fromkeys(table["benchmark"].unique().to_pylist(), population)
-    print_results(analyze_outcomes(table, rules, populations=populations), as_json=as_json)
+    return parse_spec(settings, Protocol, origin="the protocol", folder=Path.cwd())
+
+
+def _per_benchmark(
+    option: str, given: Sequence[str], benchmarks: Collection[str], parse: Callable[[str], Value]
+) -> dict[str, Value]:
+    """Read `BENCHMARK=VALUE` for one benchmark, and a bare `VALUE` for all the others."""
+    values: dict[str, Value] = {}
+    for text in given:
+        name, _, value = (part.strip() for part in text.rpartition("="))
+        if name and name not in benchmarks:
+            raise InputError(f"{option} {text}: no benchmark {name!r}; {suggest(name, benchmarks)}")
+        if name in values:
+            raise InputError(f"{option} is given twice for {name or 'all benchmarks'}")
+        try:
+            values[name] = parse(value)
+        except ValueError as error:
+            raise InputError(f"{option} {text}: {error}") from None
+    keys = {benchmark: benchmark if benchmark in values else "" for benchmark in benchmarks}
+    return {benchmark: values[key] for benchmark, key in keys.items() if key in values}
+
+
+def _size(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 10**15):
+        raise ValueError("expected a count of questions")
+    return int(text)
+
+
+def _fraction(text: str) -> float:
+    if not (text.replace(".", "", 1).isdecimal() and float(text) < 1):
+        raise ValueError("expected a fraction below 1, such as 0.25")
+    return float(text)

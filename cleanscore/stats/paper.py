@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtri
 
+from cleanscore.stats.estimate import Estimate, Numbers
 from cleanscore.stats.half_widths import hoeffding, wald
 from cleanscore.stats.types import Floats, Interval
 
@@ -30,24 +32,22 @@ def guarded_interval(gaps: Floats, *, alpha: float, population: int | None) -> G
     return GuardedInterval(Interval.around(gap, hoeffding(gaps, alpha=alpha)), "hoeffding")
 
 
-def sensitivity_interval(
-    gaps: Floats, control_gaps: Floats, *, radius: float, alpha: float, population: int | None
-) -> Interval:
-    """For the gap less the control gap: two Wald half-widths at alpha/2, plus the radius.
+def guardrail_floor(parents: int, *, alpha: float) -> float:
+    """The half-width that the guardrail imposes on this many parents, whatever their gaps."""
+    return hoeffding(np.zeros(parents), alpha=alpha) if parents < _WALD_MIN_PARENTS else 0.0
+
+
+def sensitivity_half_width(
+    audit: Estimate, control: Estimate, *, alpha: float, unsampled: float = 1.0
+) -> Numbers:
+    """Before the radius: two Wald half-widths at alpha/2. `unsampled` is 1 - n/N.
 
     As published, this stays with Wald even where the guardrail binds.
     """
-    audit = wald(gaps, alpha=alpha / 2, population=population)
-    control = wald(control_gaps, alpha=alpha / 2)
-    return Interval.around(float(gaps.mean() - control_gaps.mean()), audit + control + radius)
+    errors: Numbers = np.sqrt(unsampled * audit.variance) + np.sqrt(control.variance)
+    return float(ndtri(1 - alpha / 4)) * errors
 
 
-def claims(
-    gaps: Floats, control_gaps: Floats, *, radius: float, alpha: float, population: int | None
-) -> bool:
+def claims(gap: float, primary: Interval, sensitivity: Interval) -> bool:
     """The claim rule: a positive gap, and both intervals exclude zero, on either side."""
-    primary = guarded_interval(gaps, alpha=alpha, population=population).interval
-    corrected = sensitivity_interval(
-        gaps, control_gaps, radius=radius, alpha=alpha, population=population
-    )
-    return bool(gaps.mean() > 0) and primary.excludes_zero and corrected.excludes_zero
+    return gap > 0 and primary.excludes_zero and sensitivity.excludes_zero

@@ -1,0 +1,153 @@
+"""From rows of outcomes to grids with a row per parent and a column per form.
+
+Text becomes integer codes at once, so that a million outcomes take little time or memory.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cleanscore.errors import InputError
+from cleanscore.forms.form import PUBLIC
+from cleanscore.grading.outcome import Status
+from cleanscore.stats.types import Booleans, Floats, Integers
+
+STATUSES: tuple[str, ...] = get_args(Status)
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of text as places in its sorted `names`. A null is `ABSENT`."""
+
+    codes: Integers
+    names: list[str]
+
+    @classmethod
+    def of(cls, column: pa.ChunkedArray) -> "Coded":
+        """Encode a column."""
+        names = column.unique().drop_null().sort()
+        codes = pc.index_in(column, names).fill_null(ABSENT)
+        return cls(codes.to_numpy().astype(np.int64), names.to_pylist())
+
+    def among(self, *names: str) -> Booleans:
+        """Which rows hold one of `names`."""
+        return np.isin(self.codes, [self.names.index(n) for n in names if n in self.names])
+
+
+class Columns:
+    """A table of `OUTCOMES` as arrays. Yes and no are 1 and 0, and a null is NaN."""
+
+    def __init__(self, outcomes: pa.Table) -> None:
+        self.model, self.benchmark, self.rung, self.parent, self.cluster, self.status = (
+            Coded.of(outcomes[name])
+            for name in ("model", "benchmark", "rung", "parent_id", "cluster", "status")
+        )
+        self.correct, self.truncated, self.label, self.old_answer, self.confidence = (
+            _numbers(outcomes[name])
+            for name in ("correct", "truncated", "label", "old_answer", "confidence")
+        )
+        self.truncated = np.where(self.status.among("truncated"), 1.0, self.truncated)
+        grader = Coded.of(outcomes["grader"])
+        self.audit = Coded.of(outcomes["bank"]).among("audit")
+        self.public = self.rung.among(PUBLIC)
+        self.failed = self.status.among("failed")
+        self.judged = grader.among("judge", "uncalibrated_judge")
+        self.uncalibrated = grader.among("uncalibrated_judge")
+        self.settled = grader.among("parser", "person")
+
+    def groups(self) -> Iterator["Group"]:
+        """The rows of each model on each benchmark, in order of first appearance."""
+        keys = self.model.codes * len(self.benchmark.names) + self.benchmark.codes
+        order = np.lexsort((~self.public, self.parent.codes, keys))
+        parts = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
+        for rows in sorted(parts, key=np.min):
+            model, benchmark = divmod(int(keys[rows[0]]), len(self.benchmark.names))
+            yield Group(self, self.model.names[model], self.benchmark.names[benchmark], rows)
+
+
+def _numbers(column: pa.ChunkedArray) -> Floats:
+    return np.asarray(column.cast(pa.float64()).to_numpy(), dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One model's outcomes on one rung of one bank, with parents in the order of their ids.
+
+    `cells` holds row numbers: the public form's first, and `ABSENT` where a parent has fewer forms.
+    """
+
+    columns: Columns
+    cells: Integers
+    n_ineligible: int
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def present(self) -> Booleans:
+        """Which cells hold a form."""
+        return np.asarray(self.cells != ABSENT)
+
+    @property
+    def parents(self) -> Integers:
+        """The parents' codes, ascending."""
+        return self.columns.parent.codes[self.cells[:, 0]]
+
+    @property
+    def clusters(self) -> Integers | None:
+        """Each parent's cluster, numbered from zero. None if no two parents share one."""
+        named = self.columns.cluster.codes[self.cells[:, 0]]
+        own = np.where(named == ABSENT, -1 - np.arange(len(self)), named)
+        distinct, clusters = np.unique(own, return_inverse=True)
+        return clusters if len(distinct) < len(self) else None
+
+    def numbers(self, column: Floats) -> Floats:
+        """A column's values, NaN where there is no form."""
+        return np.where(self.present, column[self.cells], np.nan)
+
+    def flags(self, column: Booleans) -> Booleans:
+        """A column's values, false where there is no form."""
+        return self.present & column[self.cells]
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rows of one model on one benchmark, by parent, each parent's public form first."""
+
+    columns: Columns
+    model: str
+    benchmark: str
+    rows: Integers
+
+    def bank(self, *, audit: bool) -> Integers:
+        """The rows of the audit bank, or of the control bank."""
+        return self.rows[self.columns.audit[self.rows] == audit]
+
+    def rungs(self, *, audit: bool) -> set[str]:
+        """The rungs on which a bank has fresh forms."""
+        rung = self.columns.rung
+        return {rung.names[code] for code in np.unique(rung.codes[self.bank(audit=audit)])} - {
+            PUBLIC
+        }
+
+    def grid(self, rung: str, *, audit: bool) -> Grid:
+        """The parents of a bank that have a form on `rung`."""
+        columns, rows = self.columns, self.bank(audit=audit)
+        code = columns.rung.names.index(rung) if rung in columns.rung.names else ABSENT
+        rows = rows[columns.public[rows] | (columns.rung.codes[rows] == code)]
+        first = np.diff(columns.parent.codes[rows], prepend=ABSENT) != 0
+        if (misplaced := rows[first != columns.public[rows]]).size:
+            parent = columns.parent.names[columns.parent.codes[misplaced[0]]]
+            fault = "two public forms" if columns.public[misplaced[0]] else "no public form"
+            raise InputError(f"{self.model} on {self.benchmark}: parent {parent!r} has {fault}")
+        line = np.cumsum(first) - 1
+        place = np.arange(len(rows)) - np.flatnonzero(first)[line]
+        cells = np.full((np.count_nonzero(first), place.max(initial=1) + 1), ABSENT)
+        cells[line, place] = rows
+        eligible = cells[:, 1] != ABSENT
+        return Grid(columns, cells[eligible], int(np.count_nonzero(~eligible)))

@@ -1,0 +1,128 @@
+"""Inflation, from accuracy on unseen questions and reference models."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cleanscore.analysis.figures import Inflation
+from cleanscore.analysis.result import Result
+from cleanscore.errors import InputError
+from cleanscore.stats.inflation import Accuracies, excess_of
+
+FEWEST_REFERENCES = 5
+_NAMES_BY_OPTIONS = {
+    2: ("boolq", "piqa", "winogrande"),
+    4: ("arc", "arcchallenge", "arceasy", "gpqa", "hellaswag", "mmlu", "openbookqa", "sciq"),
+    5: ("commonsenseqa", "mathqa"),
+    10: ("mmlupro",),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelScore:
+    """A model's accuracy on a benchmark's public questions, and on ones it cannot have seen."""
+
+    benchmark: str
+    model: str
+    reference: bool
+    public_accuracy: float
+    public_n: int
+    unseen_accuracy: float
+    unseen_n: int
+
+
+def usual_chance(benchmark: str) -> float:
+    """The accuracy of guessing on a well-known multiple-choice benchmark; 0 for any other name."""
+    name = "".join(filter(str.isalnum, benchmark.lower()))
+    return next((1 / options for options, names in _NAMES_BY_OPTIONS.items() if name in names), 0)
+
+
+def estimate_inflation(
+    scores: Sequence[ModelScore], *, chances: Mapping[str, float], alpha: float = 0.05
+) -> list[Inflation]:
+    """An estimate for each score, in order. `chances` overrides `usual_chance`."""
+    estimates: dict[int, Inflation] = {}
+    for benchmark in dict.fromkeys(score.benchmark for score in scores):
+        places = [place for place, score in enumerate(scores) if score.benchmark == benchmark]
+        chance = chances.get(benchmark, usual_chance(benchmark))
+        found = _on_benchmark([scores[place] for place in places], chance, alpha)
+        estimates.update(zip(places, found, strict=True))
+    return [estimates[place] for place in range(len(scores))]
+
+
+def _on_benchmark(scores: Sequence[ModelScore], chance: float, alpha: float) -> list[Inflation]:
+    benchmark, references = scores[0].benchmark, np.array([score.reference for score in scores])
+    if references.sum() < FEWEST_REFERENCES:
+        raise InputError(
+            f"{benchmark}: inflation needs {FEWEST_REFERENCES} reference models with scores on "
+            f"both banks; found {references.sum()}"
+        )
+    table = np.array(
+        [(s.public_accuracy, s.public_n, s.unseen_accuracy, s.unseen_n) for s in scores]
+    )
+    public = Accuracies(table[:, 0], table[:, 1], chance)
+    unseen = Accuracies(table[:, 2], table[:, 3], chance)
+    estimates = []
+    for place, score in enumerate(scores):
+        if (found := excess_of(place, public, unseen, references, alpha=alpha)) is None:
+            raise InputError(
+                f"{benchmark}: inflation needs reference models that differ in unseen accuracy"
+            )
+        estimates.append(
+            Inflation(
+                benchmark=benchmark,
+                model=score.model,
+                reference=score.reference,
+                public_accuracy=score.public_accuracy,
+                unseen_accuracy=score.unseen_accuracy,
+                expected_accuracy=found.expected,
+                inflation=found.excess,
+                interval=found.interval,
+                p=found.p,
+                flagged=found.p < alpha,
+                extrapolated=found.extrapolated,
+                n_references=int(references.sum()) - score.reference,
+                chance=chance,
+            )
+        )
+    return estimates
+
+
+def with_inflation(
+    results: Sequence[Result], references: Collection[str], *, chance: float, alpha: float
+) -> list[Result]:
+    """One benchmark's results with estimates, the controls standing for the unseen questions."""
+    if not references:
+        return list(results)
+    scores = [score for result in results if (score := _score_in(result, references))]
+    try:
+        if not scores:
+            raise InputError(f"{results[0].benchmark}: inflation needs controls")
+        estimates = {found.model: found for found in _on_benchmark(scores, chance, alpha)}
+    except InputError as cause:
+        # The verdicts stand without it, so the audit goes on.
+        note = f"There is no estimate from reference models for {cause}."
+        return [_noted(result, note) for result in results]
+    return [r.model_copy(update={"inflation": estimates.get(r.model)}) for r in results]
+
+
+def _score_in(result: Result, references: Collection[str]) -> ModelScore | None:
+    rung = max(result.rungs, key=lambda r: r.n_parents * r.n_controls)
+    if rung.public_accuracy is None or rung.control_public_accuracy is None:
+        return None
+    return ModelScore(
+        benchmark=result.benchmark,
+        model=result.model,
+        reference=result.model in references,
+        public_accuracy=rung.public_accuracy,
+        public_n=rung.n_parents,
+        unseen_accuracy=rung.control_public_accuracy,
+        unseen_n=rung.n_controls,
+    )
+
+
+def _noted(result: Result, note: str) -> Result:
+    notes = {"notes": [*result.notes, note]}
+    rungs = [result.rungs[0].model_copy(update=notes), *result.rungs[1:]]
+    return result.model_copy(update={**notes, "rungs": rungs})

@@ -1,0 +1,129 @@
+"""The two protocols' rules: from the scores of both banks to intervals and a verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cleanscore.analysis.figures import Verdict
+from cleanscore.analysis.scores import Scores, gap_of
+from cleanscore.spec import Protocol
+from cleanscore.stats import paper
+from cleanscore.stats.betting import betting_interval
+from cleanscore.stats.estimate import Estimate, limits, lower_limit
+from cleanscore.stats.prediction_powered import corrected_gap
+from cleanscore.stats.types import Booleans, Interval
+
+
+@dataclass(frozen=True)
+class GapInterval:
+    """A two-sided interval for one bank's gap, and how it was made."""
+
+    interval: Interval
+    method: str
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A verdict, and the interval for the advantage before the radius is added."""
+
+    verdict: Verdict
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The default: summed variances, one-sided, with `alpha` shared out over a family of tests."""
+
+    protocol: Protocol
+    family_size: int
+    population: int | None
+
+    @property
+    def alpha(self) -> float:
+        """The level of one test (Bonferroni)."""
+        return self.protocol.alpha / self.family_size
+
+    def open_replies(self, scores: Scores) -> Booleans:
+        """The replies that the verdict must not depend on."""
+        return scores.cut_off | scores.ungraded
+
+    def distribution_free(self, scores: Scores) -> Interval:
+        """The betting interval for the gap of independent parents."""
+        rng, alpha = np.random.default_rng(self.protocol.seed), self.protocol.alpha
+        gaps = gap_of(scores.credit)
+        return betting_interval(gaps, alpha=alpha, population=self.population, rng=rng)
+
+    def gap_interval(self, scores: Scores) -> GapInterval:
+        """The interval that describes a bank's gap. It is not corrected for the family."""
+        alpha = self.protocol.alpha
+        if scores.plain:
+            return GapInterval(self.distribution_free(scores), "betting")
+        if scores.people is not None and scores.grid.clusters is None:
+            judged, labelled = gap_of(scores.credit), gap_of(scores.people)
+            interval = corrected_gap(judged, labelled, alpha=alpha).interval
+        else:
+            interval = limits(scores.estimate(gap_of), alpha=alpha / 2)
+        method = "clustered" if scores.people is None else "prediction_powered"
+        return GapInterval(interval.clipped(-1, 1), method)
+
+    def decide(self, audit: Scores, control: Scores) -> Decision:
+        """The verdict on scores as they stand."""
+        # No finite-population correction: even a whole benchmark's leak-free gap is a chance draw.
+        interval = limits(audit.estimate(gap_of), -control.estimate(gap_of), alpha=self.alpha)
+        return self._decision(interval, claim=interval.low > self.protocol.radius)
+
+    def threshold(self, audit: Estimate, control: Estimate, parents: int) -> float:
+        """The observed advantage that a claim needs."""
+        margin = audit.value - control.value - lower_limit(audit, -control, alpha=self.alpha)
+        return self.protocol.radius + float(margin)
+
+    def _decision(self, interval: Interval, *, claim: bool) -> Decision:
+        if interval.high < -self.protocol.radius:
+            return Decision("controls_disagree", interval)
+        return Decision("advantage" if claim else "none_found", interval)
+
+
+class PaperRule(Rule):
+    """The published rules. Clusters and labels, which they do not know, widen their intervals."""
+
+    def open_replies(self, scores: Scores) -> Booleans:
+        """Cut-off text is graded like any other."""
+        return scores.ungraded
+
+    def gap_interval(self, scores: Scores) -> GapInterval:
+        """Wald or Hoeffding, as the guardrail has it."""
+        if not scores.plain:
+            return super().gap_interval(scores)
+        gaps = gap_of(scores.credit)
+        guarded = paper.guarded_interval(gaps, alpha=self.alpha, population=self.population)
+        return GapInterval(guarded.interval, guarded.method)
+
+    def decide(self, audit: Scores, control: Scores) -> Decision:
+        """The published claim, unless the controls contradict it."""
+        gap, control_gap = audit.estimate(gap_of), control.estimate(gap_of)
+        half_width = self._half_width(gap, control_gap, len(audit) if audit.plain else 0)
+        interval = Interval.around(float(gap.value - control_gap.value), half_width)
+        return self._decision(interval, claim=self.claims(audit, interval))
+
+    def claims(self, audit: Scores, interval: Interval) -> bool:
+        """The published claim rule, given the interval of a `Decision`."""
+        primary = self.gap_interval(audit).interval
+        return paper.claims(audit.mean(gap_of), primary, interval.widened(self.protocol.radius))
+
+    def threshold(self, audit: Estimate, control: Estimate, parents: int) -> float:
+        """In a small sample, the gap must also clear Hoeffding's half-width."""
+        needed = self.protocol.radius + self._half_width(audit, control, parents)
+        return max(needed, paper.guardrail_floor(parents, alpha=self.alpha))
+
+    def _half_width(self, audit: Estimate, control: Estimate, sampled: int) -> float:
+        unsampled = 1 - sampled / self.population if self.population else 1.0
+        return float(
+            paper.sensitivity_half_width(audit, control, alpha=self.alpha, unsampled=unsampled)
+        )
+
+
+def rule_for(protocol: Protocol, *, family_size: int, population: int | None) -> Rule:
+    """The protocol's rule. The paper corrects for no family."""
+    if protocol.name == "paper":
+        return PaperRule(protocol, 1, population)
+    return Rule(protocol, family_size, population)

@@ -1,0 +1,25 @@
+"""The paired test behind the PaCoST baseline."""
+
+import math
+from dataclasses import dataclass
+
+from scipy.special import stdtr
+
+from cleanscore.stats.types import Floats
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """Student's t, and its two-sided p-value."""
+
+    t: float
+    p: float
+
+
+def paired_t_test(differences: Floats) -> PairedTest | None:
+    """Whether the differences have mean zero. None where they do not vary."""
+    n = len(differences)
+    if n < 2 or (deviation := float(differences.std(ddof=1))) < 1e-12:
+        return None
+    t = float(differences.mean()) * math.sqrt(n) / deviation
+    return PairedTest(t, 2 * float(stdtr(n - 1, -abs(t))))

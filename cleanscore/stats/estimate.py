@@ -1,0 +1,88 @@
+"""A mean over parents with its variance, and the limits of a sum of such means.
+
+Gaps are mostly zero. A sample that happens to lack the rare large ones has both a mean that is off
+and a variance that is too small, so a plain t limit fails just when it matters. Each limit is
+therefore padded as if 2 z^2 more gaps of full size lay on its side, z being the normal quantile.
+That is scaled by the sample's lean to that side, (S3 + 2) / (S2 + 2) cut to [0, 1], where S2 and
+S3 sum the squared and cubed deviations: all of it for a sparse or skewed sample, next to none for a
+dense and symmetric one. The constants come from simulation; see docs/measured/statistics.md.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from cleanscore.stats.types import Floats, Integers, Interval
+
+Numbers = float | Floats
+"""One audit's figure, or that of many simulated audits at once."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean. `pad_low` and `pad_high` are the variance that each limit adds, per z^2."""
+
+    value: Numbers
+    variance: Numbers
+    degrees_of_freedom: float
+    pad_low: Numbers
+    pad_high: Numbers
+
+    def __neg__(self) -> "Estimate":
+        return replace(self, value=-self.value, pad_low=self.pad_high, pad_high=self.pad_low)
+
+
+def estimate_mean(values: Floats, *, clusters: Integers | None = None) -> Estimate:
+    """The mean of two or more parents' values. `clusters` numbers their clusters from zero.
+
+    With clusters, the variance is the bias-reduced one of Bell and McCaffrey (2002), and the sample
+    is worth n^2 / sum(size^2) parents in the degrees of freedom and in the padding.
+    """
+    n, mean = len(values), float(values.mean())
+    if clusters is None:
+        size, deviations = float(n), values - mean
+        variance = float(deviations @ deviations) / (n * (n - 1))
+    else:
+        sizes, totals = np.bincount(clusters), np.bincount(clusters, values - mean)
+        size = n**2 / float(sizes @ sizes)
+        variance = float((totals**2 / (1 - sizes / n)).sum()) / n**2
+        deviations = totals * size / n
+    squares = deviations * deviations
+    return _padded(mean, variance, size, float(squares.sum()), float(squares @ deviations))
+
+
+def estimate_means(values: Floats, counts: Integers) -> Estimate:
+    """`estimate_mean` of many samples of one size. Each row counts how often each value occurs."""
+    n = int(counts[0].sum())
+    means = counts @ values / n
+    deviations = values - means[:, None]
+    weighted = counts * deviations * deviations
+    squares, cubes = weighted.sum(axis=1), (weighted * deviations).sum(axis=1)
+    return _padded(means, squares / (n * (n - 1)), n, squares, cubes)
+
+
+def _padded(
+    mean: Numbers, variance: Numbers, size: float, squares: Numbers, cubes: Numbers
+) -> Estimate:
+    full = 2 / (size * (size - 1))
+    low, high = (full * np.clip((2 + side * cubes) / (2 + squares), 0, 1) for side in (-1, 1))
+    return Estimate(mean, variance, size - 1, low, high)
+
+
+def lower_limit(*terms: Estimate, alpha: float) -> Numbers:
+    """The one-sided limit for the sum of independent means, with Welch's degrees of freedom."""
+    z = float(ndtri(1 - alpha))
+    variances = [term.variance + z**2 * term.pad_low for term in terms]
+    total = np.sum(variances, axis=0)
+    spread = sum(v**2 / term.degrees_of_freedom for v, term in zip(variances, terms, strict=True))
+    # Under one degree of freedom the quantile overflows, and the padding alone spans every gap.
+    freedom = np.maximum(total**2 / spread, 1)
+    limit: Numbers = sum(t.value for t in terms) - stdtrit(freedom, 1 - alpha) * np.sqrt(total)
+    return limit
+
+
+def limits(*terms: Estimate, alpha: float) -> Interval:
+    """Both one-sided limits of one audit's sum. Each fails with a chance of `alpha`."""
+    high = -lower_limit(*(-term for term in terms), alpha=alpha)
+    return Interval(float(lower_limit(*terms, alpha=alpha)), float(high))

@@ -1,0 +1,137 @@
+"""How often the default claim rule finds an advantage, and the cheapest audit that finds it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from cleanscore.stats.estimate import Estimate, estimate_means, lower_limit
+from cleanscore.stats.types import Floats, Integers
+
+SMALLEST_BANK = 25
+"""The false-alarm rate has been measured from this size up."""
+LARGEST_BANK = 100_000
+_STEP = 5
+_CONTROLS_PER_PARENT = np.geomspace(1 / 4, 4, 13)
+
+
+@dataclass(frozen=True)
+class GapPool:
+    """The gaps that a bank's parents have without a leak, and the share that has each."""
+
+    values: Floats
+    shares: Floats
+
+    @classmethod
+    def of(cls, gaps: Floats) -> "GapPool":
+        """A pilot's gaps, and half a gap at -1, 0 and 1 for those that it was too small to meet."""
+        values, places = np.unique(np.append(gaps, [-1, 0, 1]), return_inverse=True)
+        weights = np.bincount(places, np.append(np.ones(len(gaps)), [0.5] * 3))
+        return cls(values, weights / (len(gaps) + 1.5))
+
+    @property
+    def mean(self) -> float:
+        """The mean gap."""
+        return float(self.values @ self.shares)
+
+    @property
+    def room(self) -> float:
+        """The largest effect that a leak can have: the share of gaps that are zero."""
+        return float(self.shares[self.values == 0].sum())
+
+    def leaked(self, effect: float) -> "GapPool":
+        """With a share `effect` of all gaps turned from 0 into 1, as far as there is room."""
+        moved = min(effect, self.room) * ((self.values == 1) * 1.0 - (self.values == 0))
+        return replace(self, shares=self.shares + moved)
+
+    def draw(self, size: int, draws: int, rng: np.random.Generator) -> Integers:
+        """How often each value occurs in each of `draws` samples."""
+        return rng.multinomial(size, self.shares / self.shares.sum(), draws)
+
+
+def _five_point(*shares: float) -> GapPool:
+    return GapPool(np.linspace(-1, 1, 5), np.array(shares) / sum(shares))
+
+
+# Rebuilt from the moments that Opoku and Banahene (2026) publish for five models on GSM8K.
+GSM8K_AUDIT = _five_point(0.0419, 0.1081, 0.6850, 0.1189, 0.0461)
+GSM8K_CONTROL = _five_point(0.0375, 0.0484, 0.8167, 0.0549, 0.0425)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The numbers of parents in the two banks."""
+
+    parents: int
+    controls: int
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """Audits under the default claim rule, with controls whose gap matches the leak-free one."""
+
+    alpha: float
+    radius: float
+    audit: GapPool = GSM8K_AUDIT
+    control: GapPool = GSM8K_CONTROL
+    seed: int = 0
+
+    def power(self, effect: float, sizes: Sizes, *, draws: int = 20_000) -> float:
+        """The share of audits that claim an advantage."""
+        rng = np.random.default_rng(self.seed)
+        leaked = self.audit.leaked(effect)
+        audit = estimate_means(leaked.values, leaked.draw(sizes.parents, draws, rng))
+        control = estimate_means(self.control.values, self.control.draw(sizes.controls, draws, rng))
+        mismatch = self.audit.mean - self.control.mean
+        low = lower_limit(audit, -control, alpha=self.alpha) - mismatch
+        return float(np.mean(low > self.radius))
+
+    def cheapest(
+        self, effect: float, *, power: float, control_cost: float = 1, population: int | None = None
+    ) -> Sizes | None:
+        """The sizes of least cost that reach `power`, if any do. A parent costs 1."""
+        scales = range(SMALLEST_BANK, 4 * LARGEST_BANK + 1, _STEP)
+
+        def smallest(ratio: float, draws: int) -> Sizes | None:
+            def at(scale: int) -> Sizes:
+                controls = max(_STEP * round(ratio * scale / _STEP), SMALLEST_BANK)
+                parents = min(scale, population or scale, LARGEST_BANK)
+                return Sizes(parents, min(controls, LARGEST_BANK))
+
+            place = bisect_left(scales, power, key=lambda s: self.power(effect, at(s), draws=draws))
+            return at(scales[place]) if place < len(scales) else None
+
+        costs = {
+            ratio: sizes.parents + control_cost * sizes.controls
+            for ratio in _CONTROLS_PER_PARENT / math.sqrt(control_cost)
+            if (sizes := smallest(ratio, 2_000))
+        }
+        # The rough search favours a ratio that was lucky, so its sizes are found again.
+        return smallest(min(costs, key=costs.__getitem__), 20_000) if costs else None
+
+
+def detectable_effect(
+    audit: Estimate,
+    control: Estimate,
+    *,
+    parents: float,
+    threshold: Callable[[Estimate], float],
+    power: float = 0.8,
+) -> float | None:
+    """The smallest advantage found with this power, by the normal approximation; None if none is.
+
+    `threshold` gives the observed advantage that a claim needs, from the audit bank's estimate.
+    A leak adds its own variance, since a sample of `parents` holds more or fewer leaked ones.
+    """
+
+    def found(thousandths: int) -> bool:
+        effect = thousandths / 1000
+        leaked = replace(audit, variance=audit.variance + effect * (1 - effect) / parents)
+        error = math.sqrt(leaked.variance + control.variance)
+        return effect - float(ndtri(power)) * error > threshold(leaked)
+
+    place = bisect_left(range(1001), True, key=found)
+    return place / 1000 if place <= 1000 else None
