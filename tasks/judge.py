@@ -1,12 +1,32 @@
-"""The judge stage: from replies to outcomes."""
+"""The judge stage: from replies to outcomes, by parsers first and then by the model judge."""
 
-from cleanscore.forms.form import FORMS, forms_in
+import logging
+
+import pyarrow as pa
+
+from cleanscore.engines import Reply
+from cleanscore.errors import Waiting
+from cleanscore.forms.form import FORMS, Form, forms_in
 from cleanscore.grading.outcome import OUTCOMES
 from cleanscore.grading.replies import grade_replies, pair_with_replies
 from cleanscore.inference import REPLIES
+from cleanscore.judge.docket import Docket
+from cleanscore.judge.gate import trust_in
+from cleanscore.judge.hearing import VERDICTS, Hearing
+from cleanscore.judge.judge import Judge
+from cleanscore.judge.judging import JUDGING, judgings_in
+from cleanscore.judge.labels import stored_ratings
+from cleanscore.judge.preflight import family_warnings
+from cleanscore.judge.review import CASES, waiting_cases
+from cleanscore.pinning import asker_in, identity_in, pinned_model
 from cleanscore.spec import AuditSpec, BenchmarkSpec, ModelSpec
 from cleanscore.store.runs import Output, Run
+from cleanscore.tasks.calibrate import publish_calibration
 from cleanscore.tasks.stage import Stage, Tables, stage_task
+
+logger = logging.getLogger(__name__)
+
+_JUDGED = [JUDGING, VERDICTS, CASES]
 
 
 @stage_task("judge {model.name} on {benchmark.name}")
@@ -18,12 +38,53 @@ def judge(
     bank: Output,
     replies: Output,
 ) -> Output:
-    """Grade one model's replies to one benchmark."""
-    grade_truncated = spec.protocol.name == "paper"
+    """Grade one model's replies to one benchmark. Waits while the judge may give no scores."""
+    grade_truncated, rules = spec.protocol.name == "paper", spec.judge
+    writes = [OUTCOMES, *(_JUDGED if rules else [])]
+    stage = Stage(run, "judge", 2, writes, model=model.name, benchmark=benchmark.name)
+
+    def parse() -> tuple[list[tuple[Form, Reply]], pa.Table]:
+        answered = pair_with_replies(forms_in(run.read(bank, FORMS)), run.read(replies, REPLIES))
+        return answered, grade_replies(model.name, answered, grade_truncated=grade_truncated)
+
+    if not rules:
+        return stage.cached(
+            lambda: {OUTCOMES: parse()[1]}, inputs=[bank, replies], settings=grade_truncated
+        )
+    ratings = stored_ratings(run.store)
+    trust = trust_in(run.store, rules, pinned_model(run, rules.model))
+    kinship = family_warnings(rules.model.model, [model.model])
 
     def build() -> Tables:
-        answered = pair_with_replies(forms_in(run.read(bank, FORMS)), run.read(replies, REPLIES))
-        return {OUTCOMES: grade_replies(model.name, answered, grade_truncated=grade_truncated)}
+        answered, parsed = parse()
+        open_rows = [i for i, s in enumerate(parsed["status"].to_pylist()) if s == "unresolved"]
+        if not open_rows:
+            return {OUTCOMES: parsed} | {table: table.table([]) for table in _JUDGED}
+        docket = Docket.of(answered, open_rows, sample=rules.sample, seed=spec.protocol.seed)
+        with asker_in(run, rules.model, refresh=stage.forced) as asker:
+            hearing = Hearing.held(Judge(rules, asker), docket, ratings, trust)
+        if record := hearing.trust.calibration:
+            publish_calibration(f"{spec.name} {model.name} {benchmark.name}", record)
+        cases = hearing.cases_table(model.name, benchmark.name)
+        if hearing.refused:
+            CASES.write(waiting_cases(run, model.name, benchmark.name), cases)
+            raise Waiting(hearing.next_step(run.id))
+        judging = hearing.judging(model.name, benchmark.name, kinship)
+        for warning in judging.warnings:
+            logger.warning("%s on %s: %s", model.name, benchmark.name, warning)
+        return {
+            OUTCOMES: hearing.outcomes(parsed),
+            JUDGING: JUDGING.table([{"judging": judging.model_dump_json()}]),
+            VERDICTS: hearing.verdicts_table(model.name),
+            CASES: cases,
+        }
 
-    stage = Stage(run, "judge", 1, [OUTCOMES], model=model.name, benchmark=benchmark.name)
-    return stage.cached(build, inputs=[bank, replies], settings=grade_truncated)
+    asking = rules, identity_in(run, rules.model), spec.protocol.seed, kinship
+    return stage.cached(
+        build,
+        inputs=[bank, replies],
+        settings=(grade_truncated, asking, ratings, trust),
+        reusable=lambda found: (
+            not any(j.failed_calls for j in judgings_in(run.read(found, JUDGING)))
+        ),
+    )

@@ -1,1 +1,1 @@
-"""The model judge: rubrics, verdicts, calibration and review."""
+"""A model as the grader of free text: verdicts, calibration, the gate, review by people."""

@@ -18,7 +18,7 @@ from cleanscore.spec.base import InputFile, Name, Section, beside_file
 from cleanscore.spec.loading import load_spec
 from cleanscore.spec.model import ModelSpec
 
-SHIPPED_RUBRICS = Path(__file__).parent.parent / "judge" / "rubrics"
+_SHIPPED_RUBRICS = Path(__file__).parent.parent / "judge" / "rubrics"
 YAML_SUFFIXES = (".yaml", ".yml")
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -73,10 +73,16 @@ def _read_rubric(value: Any, info: ValidationInfo) -> Any:
     """Put the rubric's text in place of its name, so that a run's manifest freezes it."""
     if not isinstance(value, str):
         return value
-    shipped = {path.stem: path for path in sorted(SHIPPED_RUBRICS.glob("*.yaml"))}
-    if value not in shipped and not value.endswith(YAML_SUFFIXES):
-        raise ValueError(f"{value!r} is no YAML file or shipped rubric; {suggest(value, shipped)}")
-    return _included(shipped.get(value) or beside_file(Path(value), info), Rubric)
+    if value.endswith(YAML_SUFFIXES):
+        return _included(beside_file(Path(value), info), Rubric)
+    return _shipped(value)
+
+
+def _shipped(name: str) -> Rubric:
+    known = {path.stem: path for path in sorted(_SHIPPED_RUBRICS.glob("*.yaml"))}
+    if name not in known:
+        raise ValueError(f"{name!r} is no YAML file or shipped rubric; {suggest(name, known)}")
+    return load_spec(known[name], Rubric)
 
 
 def _included(path: Path, kind: type[Section]) -> Section:
@@ -86,9 +92,8 @@ def _included(path: Path, kind: type[Section]) -> Section:
         raise ValueError(str(error)) from None
 
 
-RubricField = Annotated[
-    Rubric, BeforeValidator(_read_rubric), Field(default="matches-reference", validate_default=True)
-]
+RubricField = Annotated[Rubric, BeforeValidator(_read_rubric)]
+"""A rubric, the path of a file that holds one, or the name of a shipped one."""
 
 
 class Gate(Section):
@@ -107,7 +112,7 @@ class JudgeSpec(Section):
     """A model that grades by a rubric. A bare string stands for `{model: ...}`."""
 
     model: ModelSpec
-    rubric: RubricField
+    rubric: RubricField = Field(default_factory=lambda: _shipped("matches-reference"))
     scoring: Literal["auto", "json", "likelihood"] = "auto"
     min_confidence: float = Field(default=0.55, ge=0.5, lt=1)
     """With likelihood scoring, a verdict less probable than this is unresolved."""
@@ -122,6 +127,12 @@ class JudgeSpec(Section):
     @classmethod
     def _from_name(cls, value: Any) -> Any:
         return {"model": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _scoring_suits_engine(self) -> Self:
+        if self.scoring == "likelihood" and self.model.engine == "openai":
+            raise ValueError("an endpoint cannot score by likelihood")
+        return self
 
 
 def _read_judge(value: Any, info: ValidationInfo) -> Any:
@@ -140,7 +151,9 @@ class RecordedJudge(Section):
     name: Name
     columns: list[Name] = Field(min_length=1, max_length=2)
     """For pairs, two: with the first answer shown first, and with the second shown first."""
-    rubric: RubricField
+    rubric: RubricField = Rubric(
+        name="unknown", criteria=[Criterion(name="verdict", question="Is the answer good?")]
+    )
     gate: Gate = Gate()
 
 
@@ -152,8 +165,8 @@ class CalibrationSpec(Section):
     judge: JudgeField | None = None
     recorded: RecordedJudge | None = None
     label: Name | None = None
-    """The column with people's final label. Defaults to the raters' majority."""
-    raters: list[Name] = []
+    """The column with people's final label. Defaults to `label`, else the raters' majority."""
+    raters: tuple[Name, ...] = ()
     """Columns with the labels that single people gave independently."""
 
     @model_validator(mode="after")

@@ -1,0 +1,230 @@
+"""Reading users' files of cases, with any labels and recorded verdicts that they hold."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cleanscore.errors import InputError, suggest
+from cleanscore.inputs import cells
+from cleanscore.inputs.table import Table, read_table
+from cleanscore.judge.cases import TIE, Case
+from cleanscore.judge.evidence import Labelled, majority
+from cleanscore.judge.verdicts import Verdict, Verdicts, in_both_orders, unresolved
+from cleanscore.spec.judge import CalibrationSpec, Criterion, RecordedJudge, Rubric
+
+_QUESTION = ("question", "instruction", "prompt", "input")
+_ANSWER = ("answer", "reply", "response", "output")
+_REFERENCE = ("references", "reference")
+_AUTHOR = ("author", "authors", "model", "systems")
+_EXPECTED = ("id", *_QUESTION, *_ANSWER, *_REFERENCE, "answer_1", "answer_2", "label")
+_UNDECIDED = {"?", "-", "unsure", "skip", "na", "n/a", "#n/a", "nan", "null", "none"}
+_WORDS = {"right": 1, "pass": 1, "ja": 1, "oui": 1, "fail": 0, "nein": 0, "non": 0}
+
+
+@dataclass(frozen=True)
+class LabelledCases:
+    """The cases of a calibration that have a label, row by row."""
+
+    cases: list[Case]
+    labels: list[dict[str, Labelled]]
+    recorded: list[Verdicts]
+    warnings: list[str]
+
+
+def read_cases(path: Path, rubric: Rubric) -> list[Case]:
+    """Read one case per row: an answer, or a pair in `answer_1` and `answer_2`."""
+    return _cases_in(read_table(path, expect=_EXPECTED), rubric)
+
+
+def matched(first: Path, second: Path, rubric: Rubric) -> list[Case]:
+    """Two versions' answers to the same cases, as pairs. Rows are matched by id, else question."""
+    before, after = (_by_identity(path, rubric) for path in (first, second))
+    for path, here, there in ((second, after, before), (first, before, after)):
+        if missing := [key for key in there if key not in here]:
+            raise InputError(
+                f"{path}: lacks {len(missing)} of the other file's cases, "
+                f"such as {cells.shown(missing[0])}"
+            )
+    for key, case in before.items():
+        if (case.question, case.references) != (after[key].question, after[key].references):
+            cause = f"has another question or reference than in {first}"
+            raise InputError(f"{second}: case {cells.shown(key)} {cause}")
+    return [
+        replace(case, answers=case.answers + after[key].answers, authors=())
+        for key, case in before.items()
+    ]
+
+
+def read_labelled(spec: CalibrationSpec) -> LabelledCases:
+    """Read a calibration's cases. Those without any label are left out, and counted."""
+    table = read_table(spec.cases, expect=_EXPECTED)
+    graded_by = spec.judge or spec.recorded
+    assert graded_by
+    rubric = graded_by.rubric
+    cases = _cases_in(table, rubric, for_asking=spec.recorded is None)
+    columns = _Columns(table, rubric, pairs=cases[0].is_pair)
+    by_criterion = {c.name: _labels(columns, spec, c) for c in rubric.criteria}
+    labels = [
+        {name: label for name, column in by_criterion.items() if (label := column[row])}
+        for row in range(len(cases))
+    ]
+    if not (rows := [row for row, found in enumerate(labels) if found]):
+        raise InputError(f"{spec.cases}: no case has a label")
+    warnings = [
+        f"{name}: {missing} of {len(cases)} cases have no label, or their raters are split; "
+        "if those are the hard ones, the figures flatter the judge"
+        for name, column in by_criterion.items()
+        if (missing := column.count(None))
+    ]
+    recorded = _recorded(columns, spec.recorded, warnings) if spec.recorded else []
+    kept = [recorded[row] for row in rows] if recorded else []
+    return LabelledCases(
+        [cases[row] for row in rows], [labels[row] for row in rows], kept, warnings
+    )
+
+
+def score_of(cell: Any, criterion: Criterion, *, pairs: bool = False) -> int | None:
+    """A label as people type it, or None where they left it open. Raises ValueError otherwise."""
+    word = (cells.text_of(cell) or "?").lower().removesuffix(".")
+    if word in _UNDECIDED:
+        return None
+    if not pairs and not criterion.scale:
+        return _WORDS[word] if word in _WORDS else int(bool(cells.boolean_of(word)))
+    allowed = {"1": 1, "2": 2, "tie": TIE} if pairs else criterion.levels
+    with suppress(ValueError, KeyError):
+        return allowed[word if word in allowed else f"{float(word.replace(',', '.')):g}"]
+    raise ValueError(f"expected one of: {', '.join(allowed)}")
+
+
+def _cases_in(table: Table, rubric: Rubric, *, for_asking: bool = True) -> list[Case]:
+    pairs = table.find(*(f"{name}_1" for name in _ANSWER)) is not None
+    slots = ("_1", "_2") if pairs else ("",)
+    answers = [table.optional_texts(table.require(*(n + s for n in _ANSWER))) for s in slots]
+    authors = [table.convert(_one_or_many, *(n + s for n in _AUTHOR)) for s in slots]
+    questions = table.optional_texts(*_QUESTION)
+    # In a file of pairs, `gold` is commonly the better answer's number.
+    reference_names = _REFERENCE if pairs else (*_REFERENCE, "gold")
+    references = table.convert(_one_or_many, *reference_names)
+    if for_asking and rubric.needs_reference and () in references:
+        table.require("reference", *reference_names)
+        raise table.error(references.index(()), f"the rubric {rubric.name!r} needs a reference")
+    ids = table.ids("id") if table.find("id") else [str(line) for line in table.lines]
+    return [
+        Case(
+            id=ids[row],
+            question=questions[row] or "",
+            answers=tuple(column[row] or "" for column in answers),
+            references=references[row],
+            authors=tuple(c[row] for c in authors) if all(c[row] for c in authors) else (),
+        )
+        for row in range(len(table))
+    ]
+
+
+def _one_or_many(cell: Any) -> tuple[str, ...]:
+    if isinstance(cell, list | tuple):
+        return tuple(filter(None, map(cells.text_of, cell)))
+    text = cells.text_of(cell)
+    # Only a list of quoted texts: `[1, 2]` may well be the reference itself.
+    if text and text[0] == "[" and text[1:].lstrip().startswith(("'", '"')):
+        with suppress(ValueError):
+            return cells.list_of(text)
+    return (text,) if text else ()
+
+
+def _by_identity(path: Path, rubric: Rubric) -> dict[str, Case]:
+    table = read_table(path, expect=_EXPECTED)
+    cases, keys = _cases_in(table, rubric), table.ids("id", *_QUESTION)
+    if cases[0].is_pair:
+        raise InputError(f"{path}: holds pairs already; give it to `cleanscore judge run`")
+    key, count = Counter(keys).most_common(1)[0]
+    if count > 1:
+        row = keys.index(key, keys.index(key) + 1)
+        raise table.error(row, f"{cells.shown(key)} comes twice; each case needs an id of its own")
+    return dict(zip(keys, cases, strict=True))
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """Finds a criterion's column: `NAME_CRITERION`, or `NAME` if it is the only criterion."""
+
+    table: Table
+    rubric: Rubric
+    pairs: bool
+
+    def find(self, name: str, criterion: Criterion) -> str | None:
+        alone = [name] if len(self.rubric.criteria) == 1 else []
+        return self.table.find(f"{name}_{criterion.name}", *alone)
+
+    def read(
+        self, name: str, criterion: Criterion, parse: Callable[..., int | None] = score_of
+    ) -> list[int | None]:
+        convert = partial(parse, criterion=criterion, pairs=self.pairs)
+        if found := self.find(name, criterion):
+            return self.table.convert(convert, found)
+        name = name if len(self.rubric.criteria) == 1 else f"{name}_{criterion.name}"
+        # A dotted name reaches into nested objects.
+        rows = zip(*self.table.columns.values(), strict=True)
+        flat = [dict(_flattened(dict(zip(self.table.columns, r, strict=True)))) for r in rows]
+        if name not in (known := dict.fromkeys(key for row in flat for key in row)):
+            raise InputError(f"{self.table.path}: no column {name!r}; {suggest(name, known)}")
+        column = {"nested": [row.get(name) for row in flat]}
+        return replace(self.table, columns=column).convert(convert, "nested")
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _labels(
+    columns: _Columns, spec: CalibrationSpec, criterion: Criterion
+) -> list[Labelled | None]:
+    def present(names: Sequence[str]) -> list[str]:
+        return [name for name in names if columns.find(name, criterion)]
+
+    raters = {n: columns.read(n, criterion) for n in spec.raters or present(["rater_1", "rater_2"])}
+    ratings = [
+        {name: score for name, column in raters.items() if (score := column[row]) is not None}
+        for row in range(len(columns.table))
+    ]
+    usual = present(["label", "human", "gold"] if columns.pairs else ["label", "human"])
+    if spec.label or usual or not raters:
+        final = columns.read(spec.label or [*usual, "label"][0], criterion)
+    else:
+        final = [majority(given.values()) for given in ratings]
+    return [
+        None if label is None else Labelled(label, given)
+        for label, given in zip(final, ratings, strict=True)
+    ]
+
+
+def _recorded(columns: _Columns, judge: RecordedJudge, warnings: list[str]) -> list[Verdicts]:
+    if len(judge.columns) != 1 + columns.pairs:
+        need = "pairs need a column of verdicts for each order" if columns.pairs else "it takes one"
+        raise InputError(f"{columns.table.path}: {len(judge.columns)} recorded columns; {need}")
+    unread: list[Any] = []
+
+    def leniently(cell: Any, criterion: Criterion, pairs: bool) -> int | None:
+        try:
+            return score_of(cell, criterion, pairs=pairs)
+        except ValueError:
+            unread.append(cell)
+            return None
+
+    verdicts: list[dict[str, Verdict]] = [{} for _ in range(len(columns.table))]
+    for criterion in judge.rubric.criteria:
+        orders = [columns.read(name, criterion, leniently) for name in judge.columns]
+        for case, scores in zip(verdicts, zip(*orders, strict=True), strict=True):
+            given = [unresolved("none was recorded") if s is None else Verdict(s) for s in scores]
+            case[criterion.name] = in_both_orders(*given) if columns.pairs else given[0]
+    if unread:
+        warnings.append(f"recorded verdicts such as {cells.shown(unread[0])} count as unresolved")
+    return list(verdicts)

@@ -1,0 +1,78 @@
+"""The replies of an audit that no parser settles, and the random sample that people label."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cleanscore.engines import Reply
+from cleanscore.forms.form import NUMBERS, PUBLIC, Form
+from cleanscore.grading.passages import first_answer
+from cleanscore.judge.cases import Case, in_full
+from cleanscore.store import fingerprint
+
+
+@dataclass(frozen=True)
+class Docket:
+    """One model's open cases on one benchmark. A row is an index into `forms`."""
+
+    forms: Sequence[Form]
+    cases: list[Case]
+    """Each distinct case once."""
+    case_of: dict[int, int]
+    """For each row that needs the judge, the index of its case."""
+    sampled_rows: set[int]
+    """Every form of the parents that were drawn, whether it needs the judge or not."""
+
+    @classmethod
+    def of(
+        cls,
+        answered: Sequence[tuple[Form, Reply]],
+        open_rows: Sequence[int],
+        *,
+        sample: int,
+        seed: int,
+    ) -> "Docket":
+        """Gather the cases of `open_rows`, and draw about `sample` open parents from each bank."""
+        forms = [form for form, _ in answered]
+        public = {(form.bank, form.parent_id): form for form in forms if form.form == PUBLIC}
+        index: dict[Case, int] = {}
+        case_of = {}
+        for row in open_rows:
+            form, reply = answered[row]
+            case = _case(form, public[form.bank, form.parent_id], reply)
+            case_of[row] = index.setdefault(case, len(index))
+        drawn = set()
+        for bank in {form.bank for form in forms}:
+            parents = [form for form in public.values() if form.bank == bank]
+            n_open = len({forms[row].parent_id for row in open_rows if forms[row].bank == bank})
+            drawn |= {(bank, parent.parent_id) for parent in _draw(parents, n_open, sample, seed)}
+        sampled = {row for row, form in enumerate(forms) if (form.bank, form.parent_id) in drawn}
+        return cls(forms, list(index), case_of, sampled)
+
+    def cases_in(self, rows: set[int]) -> list[int]:
+        """The indices of the cases in these rows."""
+        return sorted({case for row, case in self.case_of.items() if row in rows})
+
+    def rows_of(self, bank: str) -> set[int]:
+        """Every row of a bank."""
+        return {row for row, form in enumerate(self.forms) if form.bank == bank}
+
+
+def _case(form: Form, public: Form, reply: Reply) -> Case:
+    # One wording for all forms that pose the same problem: nobody can tell which one was
+    # answered, and identical answers get identical verdicts.
+    same = form.rung != NUMBERS and (form.gold, form.options) == (public.gold, public.options)
+    question = in_full(public if same else form)
+    answer = first_answer(reply.text, lambda turn: turn.strip() or None) or ""
+    return Case(id="", question=question, references=(form.gold,), answers=(answer,))
+
+
+def _draw(parents: Sequence[Form], n_open: int, sample: int, seed: int) -> list[Form]:
+    """A simple random sample of all parents, large enough to hold about `sample` open ones.
+
+    It is the start of one fixed order, so models share it and a larger one extends it.
+    """
+    if not n_open or not sample:
+        return []
+    order = sorted(parents, key=lambda p: fingerprint(seed, "label", p.bank, p.parent_id))
+    return order[: max(2, math.ceil(sample * len(parents) / n_open))]

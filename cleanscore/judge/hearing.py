@@ -1,0 +1,219 @@
+"""The judge in an audit: from the parsers' open outcomes to judged ones, if the gate allows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cleanscore.forms.form import FORM_KEY, PUBLIC, key_of
+from cleanscore.grading.outcome import OUTCOMES
+from cleanscore.judge.assessment import Labels, calibrate_judge
+from cleanscore.judge.docket import Docket
+from cleanscore.judge.gate import Trust
+from cleanscore.judge.judge import Judge
+from cleanscore.judge.judging import Judging
+from cleanscore.judge.labels import Ratings, labels_on
+from cleanscore.judge.review import CASES, Purpose
+from cleanscore.judge.verdicts import Verdicts, overall
+from cleanscore.spec.judge import JudgeSpec
+from cleanscore.stats.prediction_powered import UNRESOLVED_CREDIT, parents_needed
+from cleanscore.store import TableFormat
+
+VERDICTS = TableFormat(
+    "verdicts",
+    1,
+    pa.schema(
+        [
+            ("model", pa.string()),
+            *FORM_KEY,
+            *((name, pa.string()) for name in ("criterion", "quote", "reason", "problem")),
+            ("score", pa.int64()),
+            ("calibrated", pa.bool_()),
+        ]
+    ),
+)
+
+_USEFUL_HALF_WIDTH = 0.05
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """What the judge and people have said of a docket's cases, and how far the judge is trusted."""
+
+    spec: JudgeSpec
+    docket: Docket
+    verdicts: Sequence[Verdicts]
+    by_judge: Sequence[bool | None]
+    by_people: Sequence[bool | None]
+    trust: Trust
+    failed_calls: int
+
+    @classmethod
+    def held(cls, judge: Judge, docket: Docket, ratings: Ratings, trust: Trust) -> "Hearing":
+        """Ask the judge, and measure it on the random sample once all of that is labelled."""
+        rubric = judge.spec.rubric
+        verdicts = judge.verdicts(docket.cases)
+        failed_calls = judge.failed_calls
+        labels: list[Labels] = [labels_on(case, rubric, ratings) for case in docket.cases]
+        by_judge = [overall(rubric, {k: v.score for k, v in case.items()}) for case in verdicts]
+        by_people = [
+            overall(rubric, {name: found.label for name, found in case.items()})
+            if len(case) == len(rubric.criteria)
+            else None
+            for case in labels
+        ]
+        sample = docket.cases_in(docket.sampled_rows)
+        if sample and all(by_people[case] is not None for case in sample):
+            cases, given = [docket.cases[c] for c in sample], [labels[c] for c in sample]
+            own = calibrate_judge("this audit's random sample", judge, cases, given)
+            trust, failed_calls = trust.with_sample(own), max(failed_calls, own.failed_calls)
+        return cls(judge.spec, docket, verdicts, by_judge, by_people, trust, failed_calls)
+
+    @property
+    def needs_judge(self) -> bool:
+        """Whether any case lacks people's label."""
+        return None in self.by_people
+
+    @property
+    def refused(self) -> bool:
+        """Whether the gate keeps the outcomes from being given."""
+        return self.needs_judge and not self.trust.complete and not self.spec.allow_uncalibrated
+
+    def next_step(self, run_id: str) -> str:
+        """Why the audit waits, and what lets it go on."""
+        back = f"`cleanscore judge import review.xlsx --rater NAME`, `cleanscore rerun {run_id}`"
+        why = f"the judge {self.spec.model.name} {self.trust.standing}, so it gives no scores"
+        if missing := self._unlabelled(self.docket.sampled_rows):
+            return (
+                f"{why}. People must label {missing} answers{self._precision()}: `cleanscore "
+                f"judge export {run_id} --out review.xlsx`, fill in the label column, {back}"
+            )
+        return (
+            f"{why}. Raise its `sample`, calibrate it (`cleanscore judge calibrate`) or choose "
+            f"another, and run the audit again; or label the other {self.by_people.count(None)} "
+            f"answers too: `cleanscore judge export {run_id} --all --out review.xlsx`, {back}"
+        )
+
+    def outcomes(self, parsed: pa.Table) -> pa.Table:
+        """The parsers' outcomes with the open ones filled in, and people's labels on the sample."""
+        rows: list[dict[str, Any]] = parsed.to_pylist()
+        grader = "judge" if self.trust.complete else "uncalibrated_judge"
+        for bank in {form.bank for form in self.docket.forms}:
+            members = self.docket.rows_of(bank)
+            corrected = self._is_corrected(bank)
+            # Sampled cases get their labels first. If only those replaced unresolved verdicts, the
+            # sample would understate the error left in the rest: so it is all of them or none.
+            routed = [case for case in self.docket.cases_in(members) if self.by_judge[case] is None]
+            settle = not corrected or all(self.by_people[case] is not None for case in routed)
+            for row in members:
+                label = rows[row]["correct"]
+                if (case := self.docket.case_of.get(row)) is not None:
+                    verdict, label = self.by_judge[case], self.by_people[case]
+                    if label is not None and (not self.needs_judge or (verdict is None and settle)):
+                        rows[row] |= _graded(label, "person")
+                    else:
+                        rows[row] |= _graded(verdict, grader)
+                if corrected and row in self.docket.sampled_rows:
+                    rows[row]["label"] = label
+        return OUTCOMES.table(rows)
+
+    def cases_table(self, model: str, benchmark: str) -> pa.Table:
+        """Every case with the reason, if any, for which people should see it."""
+        sample = set(self.docket.cases_in(self.docket.sampled_rows))
+
+        def purpose(case: int) -> Purpose:
+            doubtful = self.by_judge[case] is None
+            return "sample" if case in sample else "unresolved" if doubtful else "other"
+
+        return CASES.table(
+            {
+                "model": model,
+                "benchmark": benchmark,
+                "question": case.question,
+                "references": case.references,
+                "answer": case.answers[0],
+                "purpose": purpose(index),
+            }
+            for index, case in enumerate(self.docket.cases)
+        )
+
+    def verdicts_table(self, model: str) -> pa.Table:
+        """The judge's verdict and quote for each form and criterion."""
+        calibrated = self.trust.criteria
+        return VERDICTS.table(
+            {
+                "model": model,
+                **key_of(self.docket.forms[row]),
+                **{key: getattr(verdict, key) for key in ("score", "quote", "reason", "problem")},
+                "criterion": name,
+                "calibrated": name in calibrated,
+            }
+            for row, case in self.docket.case_of.items()
+            for name, verdict in self.verdicts[case].items()
+        )
+
+    def judging(self, model: str, benchmark: str, warnings: Sequence[str]) -> Judging:
+        """The record for the report."""
+        name, total = self.spec.model.name, len(self.docket.cases)
+        uncalibrated = self.needs_judge and not self.trust.complete
+        summary = f"The judge {name} graded {total} distinct answers. It {self.trust.standing}."
+        if not self.needs_judge:
+            summary = f"People labelled all {total} distinct open answers; no score is the judge's."
+        notes = ["UNCALIBRATED: every figure rests on a judge that has not passed the gate"]
+        return Judging(
+            model=model,
+            benchmark=benchmark,
+            judge=name,
+            uncalibrated=uncalibrated,
+            summary=summary,
+            warnings=[*notes[:uncalibrated], *warnings, *self._caveats()],
+            calibration=self.trust.calibration,
+            failed_calls=self.failed_calls,
+        )
+
+    def _caveats(self) -> list[str]:
+        if not self.needs_judge:
+            return []
+        caveats = []
+        for bank in sorted({self.docket.forms[row].bank for row in self.docket.case_of}):
+            if not self._is_corrected(bank):
+                missing = self._unlabelled(self.docket.sampled_rows & self.docket.rows_of(bank))
+                cause = f"{missing} sampled answers lack a label" if missing else "`sample` is 0"
+                caveats.append(f"the {bank} gap is not corrected for the judge's error: {cause}")
+        both = zip(self.by_judge, self.by_people, strict=True)
+        if doubtful := sum(pair == (None, None) for pair in both):
+            caveats.append(
+                f"{doubtful} answers are unresolved; `cleanscore judge export` lists them"
+            )
+        if self.failed_calls:
+            caveats.append(
+                f"{self.failed_calls} calls to the judge failed; a rerun asks them again"
+            )
+        return caveats
+
+    def _unlabelled(self, rows: set[int]) -> int:
+        return sum(self.by_people[case] is None for case in self.docket.cases_in(rows))
+
+    def _is_corrected(self, bank: str) -> bool:
+        sampled = self.docket.sampled_rows & self.docket.rows_of(bank)
+        return self.needs_judge and bool(sampled) and not self._unlabelled(sampled)
+
+    def _precision(self) -> str:
+        """A rough guide to the sample's size, from the spread of the judge's own gaps."""
+        credits: dict[str, dict[bool, list[float]]] = {}
+        for row, case in self.docket.case_of.items():
+            form, verdict = self.docket.forms[row], self.by_judge[case]
+            sides = credits.setdefault(f"{form.bank} {form.parent_id}", {True: [], False: []})
+            sides[form.form == PUBLIC].append(UNRESOLVED_CREDIT if verdict is None else verdict)
+        gaps = [np.mean(c[True]) - np.mean(c[False]) for c in credits.values() if all(c.values())]
+        if len(gaps) < 2:
+            return ""
+        needed = parents_needed(np.array(gaps), half_width=_USEFUL_HALF_WIDTH)
+        return f" (a gap within 5 points takes roughly {needed} labelled parents a bank)"
+
+
+def _graded(correct: bool | None, grader: str) -> dict[str, object]:
+    status = "unresolved" if correct is None else "correct" if correct else "wrong"
+    return {"correct": correct, "status": status, "grader": grader}

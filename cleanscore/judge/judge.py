@@ -1,0 +1,157 @@
+"""Putting cases to a model, and getting verdicts back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cleanscore.engines import Asker, Model, Request
+from cleanscore.errors import CleanScoreError
+from cleanscore.judge.ballots import Ballot, ballot_for
+from cleanscore.judge.cases import TIE, Case
+from cleanscore.judge.verdicts import (
+    Verdict,
+    Verdicts,
+    in_both_orders,
+    likeliest_verdict,
+    passages,
+    unresolved,
+    unusable,
+    written_verdict,
+)
+from cleanscore.spec.judge import JudgeSpec
+from cleanscore.store import fingerprint
+
+_READING_VERSION = 1
+"""Raise this when the same reply could give another verdict. It voids every calibration."""
+
+
+def by_likelihood(spec: JudgeSpec, model: Model) -> bool:
+    """Whether verdicts are scored as continuations, where no schema can be enforced."""
+    return spec.scoring == "likelihood" or (spec.scoring == "auto" and model.engine == "embedded")
+
+
+def judge_digest(spec: JudgeSpec, model: Model, *, pairs: bool) -> str:
+    """What a calibration is bound to: criteria, prompts, model, decoding settings and gate."""
+    blank = Case(id="", question="?", answers=("a", "b")[: 1 + pairs], references=("r",))
+    ballots = [ballot_for(blank, criterion, spec.rubric) for criterion in spec.rubric.criteria]
+    asking: object
+    if by_likelihood(spec, model):
+        requests = [(_verdict_request(b), _quote_request(b, min(b.positive))) for b in ballots]
+        asking = requests, spec.min_confidence
+    else:
+        asking = [_json_request(ballot, spec) for ballot in ballots], spec.max_tokens_ceiling
+    # Without the epoch, or every scheduled run of an endpoint would need new labels.
+    return fingerprint(_READING_VERSION, spec.rubric, asking, model.identity(""), spec.gate)
+
+
+@dataclass
+class Judge:
+    """A judge at work. Its verdicts are raw: the gate decides whether they may become scores."""
+
+    spec: JudgeSpec
+    asker: Asker
+    failed_calls: int = 0
+
+    def verdicts(self, cases: Sequence[Case]) -> list[Verdicts]:
+        """Each case's verdict on each criterion. A pair is played in both orders."""
+        rubric = self.spec.rubric
+        ballots = [
+            ballot_for(showing, criterion, rubric)
+            for case in cases
+            for showing in _showings(case)
+            for criterion in rubric.criteria
+        ]
+        scored = by_likelihood(self.spec, self.asker.model)
+        cast = self._scored(ballots) if scored else self._written(ballots)
+        if cast and all(verdict.call_failed for verdict in cast):
+            raise CleanScoreError(f"judge {self.spec.model.name}: {cast[0].problem}")
+        self.failed_calls += sum(verdict.call_failed for verdict in cast)
+        queue = iter(cast)
+        return [
+            self._combined(
+                [{c.name: next(queue) for c in rubric.criteria} for _ in _showings(case)]
+            )
+            for case in cases
+        ]
+
+    def _combined(self, showings: Sequence[Verdicts]) -> Verdicts:
+        names = [criterion.name for criterion in self.spec.rubric.criteria]
+        if not showings:
+            return dict.fromkeys(names, Verdict(TIE, reason="identical answers", orders=(TIE, TIE)))
+        if len(showings) == 1:
+            return showings[0]
+        return {
+            name: in_both_orders(showings[0][name], _unswapped(showings[1][name])) for name in names
+        }
+
+    def _written(self, ballots: Sequence[Ballot]) -> list[Verdict]:
+        requests = [_json_request(ballot, self.spec) for ballot in ballots]
+        replies = self.asker.ask(requests, ceiling=self.spec.max_tokens_ceiling)
+        return [written_verdict(*both) for both in zip(ballots, replies, strict=True)]
+
+    def _scored(self, ballots: Sequence[Ballot]) -> list[Verdict]:
+        replies = self.asker.ask([_verdict_request(ballot) for ballot in ballots])
+        least = self.spec.min_confidence
+        verdicts = [
+            likeliest_verdict(ballot, list(_words(ballot)), reply, min_confidence=least)
+            for ballot, reply in zip(ballots, replies, strict=True)
+        ]
+        return self._with_quotes(ballots, verdicts)
+
+    def _with_quotes(self, ballots: Sequence[Ballot], verdicts: Sequence[Verdict]) -> list[Verdict]:
+        """Let the model pick, among the answer's own passages, the one that it would quote."""
+        quoted, requests = list(verdicts), {}
+        for index, (ballot, verdict) in enumerate(zip(ballots, verdicts, strict=True)):
+            if verdict.score is None:
+                continue
+            request = _quote_request(ballot, verdict.score)
+            if len(request.options) > 1:
+                requests[index] = request
+            elif request.options:
+                quoted[index] = replace(verdict, quote=request.options[0].strip())
+            elif verdict.score not in ballot.unquoted:
+                quoted[index] = unresolved("the quote is empty")
+        for index, reply in zip(requests, self.asker.ask(list(requests.values())), strict=True):
+            if broken := unusable(reply):
+                quoted[index] = broken
+                continue
+            best = int(np.argmax(np.divide(reply.option_logprobs, reply.option_tokens)))
+            quoted[index] = replace(verdicts[index], quote=requests[index].options[best].strip())
+        return quoted
+
+
+def _showings(case: Case) -> list[Case]:
+    if not case.is_pair:
+        return [case]
+    swapped = replace(case, answers=case.answers[::-1])
+    return [] if swapped == case else [case, swapped]
+
+
+def _unswapped(verdict: Verdict) -> Verdict:
+    """From the slot that was picked in the swapped order to the answer that stood in it."""
+    return replace(verdict, score={1: 2, 2: 1, TIE: TIE, None: None}[verdict.score])
+
+
+def _json_request(ballot: Ballot, spec: JudgeSpec) -> Request:
+    schema = ballot.json_schema
+    return Request(prompt=ballot.json_prompt, max_tokens=spec.max_tokens, json_schema=schema)
+
+
+def _words(ballot: Ballot) -> dict[int, str]:
+    # A tie needs no word here: it shows as hesitation.
+    return {score: word.capitalize() for word, score in ballot.scores.items() if word != "tie"}
+
+
+def _verdict_request(ballot: Ballot) -> Request:
+    words = _words(ballot).values()
+    prompt = f"{ballot.text}\nReply with {' or '.join(words)}."
+    return Request(prompt=prompt, prefill="Verdict:", options=tuple(f" {word}" for word in words))
+
+
+def _quote_request(ballot: Ballot, score: int) -> Request:
+    return replace(
+        _verdict_request(ballot),
+        prefill=f"Verdict: {_words(ballot)[score]}\nThe passage of the answer that shows it:",
+        options=tuple(f" {passage}" for passage in passages(ballot.sources[score])),
+    )

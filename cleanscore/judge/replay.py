@@ -1,0 +1,113 @@
+"""The judge outside an audit: grading a file of answers, and comparing two versions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cleanscore.engines import Asker, resolve_model
+from cleanscore.errors import CleanScoreError
+from cleanscore.judge.cases import Case
+from cleanscore.judge.gate import trust_in
+from cleanscore.judge.judge import Judge
+from cleanscore.judge.preflight import family_warnings
+from cleanscore.judge.scores import (
+    OVERALL,
+    Change,
+    PassRate,
+    WinRate,
+    changes,
+    pass_rates,
+    win_rates,
+)
+from cleanscore.judge.verdicts import Verdicts
+from cleanscore.spec.judge import JudgeSpec
+from cleanscore.spreadsheets import Cell
+from cleanscore.store import Store
+
+_EPOCH = "judge"
+"""Replays share their replies, so an unchanged answer keeps its verdict and costs nothing."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Verdicts on cases, for the criteria that may be shown."""
+
+    spec: JudgeSpec
+    cases: Sequence[Case]
+    verdicts: Sequence[Verdicts]
+    calibrated: set[str]
+    shown: set[str]
+    warnings: list[str]
+
+    def scores(self) -> Sequence[PassRate | WinRate]:
+        """Pass rates, or for pairs win rates."""
+        rates: Sequence[PassRate | WinRate] = (
+            win_rates(self.spec.rubric, self.verdicts)
+            if self.cases[0].is_pair
+            else pass_rates(self.spec.rubric, self.verdicts)
+        )
+        return [rate for rate in rates if rate.criterion in self.shown]
+
+    def changes(self) -> list[Change]:
+        """Paired differences, where the cases are those of `one_by_one`."""
+        found = changes(self.spec.rubric, self.verdicts[::2], self.verdicts[1::2])
+        return [change for change in found if change.criterion in self.shown]
+
+    def rows(self) -> list[dict[str, Cell]]:
+        """One row per case and criterion."""
+        rows: list[dict[str, Cell]] = []
+        for case, verdicts in zip(self.cases, self.verdicts, strict=True):
+            for criterion in (c for c in self.spec.rubric.criteria if c.name in self.shown):
+                verdict = verdicts[criterion.name]
+                words = {"tie": 0, "1": 1, "2": 2} if case.is_pair else criterion.levels
+                word = next((w for w, s in words.items() if s == verdict.score), "unresolved")
+                rows.append(
+                    {
+                        "id": case.id,
+                        "criterion": criterion.name,
+                        "verdict": word,
+                        "quote": verdict.quote,
+                        "reason": verdict.reason or verdict.problem,
+                        "calibrated": criterion.name in self.calibrated,
+                    }
+                )
+        return rows
+
+
+def replay(spec: JudgeSpec, store: Store, cases: Sequence[Case], *, fresh: bool = False) -> Replay:
+    """Judge `cases`. With no calibrated criterion and no override, nothing is asked."""
+    model = resolve_model(spec.model)
+    trust = trust_in(store, spec, model, pairs=cases[0].is_pair)
+    standing = f"the judge {spec.model.name} {trust.standing}"
+    if not trust.criteria and not spec.allow_uncalibrated:
+        kind = "pairs" if cases[0].is_pair else "answers"
+        raise CleanScoreError(
+            f"{standing}, so it gives no scores; run `cleanscore judge calibrate` on labelled "
+            f"{kind}, or pass --allow-uncalibrated"
+        )
+    with Asker(model, store, epoch=_EPOCH, refresh=fresh) as asker:
+        judge = Judge(spec, asker)
+        verdicts = judge.verdicts(cases)
+    everything = {OVERALL, *(criterion.name for criterion in spec.rubric.criteria)}
+    calibrated = everything if trust.complete else trust.criteria
+    warnings = family_warnings(spec.model.model, authors_of(cases))
+    if not trust.complete:
+        effect = "are UNCALIBRATED" if spec.allow_uncalibrated else "are withheld"
+        warnings.append(f"{standing}; the figures that depend on that {effect}")
+    if judge.failed_calls:
+        warnings.append(f"{judge.failed_calls} calls failed; run this again to repeat only those")
+    shown = everything if spec.allow_uncalibrated else calibrated
+    return Replay(spec, cases, verdicts, calibrated, shown, warnings)
+
+
+def one_by_one(pairs: Sequence[Case]) -> list[Case]:
+    """Each pair's two answers as cases of their own, side by side."""
+    return [
+        replace(pair, id=f"{pair.id}/{number}", answers=(answer,))
+        for pair in pairs
+        for number, answer in enumerate(pair.answers, start=1)
+    ]
+
+
+def authors_of(cases: Sequence[Case]) -> set[str]:
+    """Every model that is known to have given one of the answers."""
+    return {name for case in cases for names in case.authors for name in names}

@@ -1,0 +1,31 @@
+"""The calibration flow."""
+
+from prefect import flow
+
+from cleanscore.flows.runtime import attempt, run_name
+from cleanscore.judge.preflight import start_calibration
+from cleanscore.spec.judge import CalibrationSpec
+from cleanscore.tasks.calibrate import calibration
+
+
+@flow(name="calibrate", flow_run_name=run_name, persist_result=False)
+def calibrate(
+    calibration_file: str | None = None,
+    force: list[str] | None = None,
+    fresh: bool = False,
+    store: str | None = None,
+    run_id: str | None = None,
+) -> str:
+    """Measure a judge against people's labels, and record whether it passes the gate.
+
+    Args:
+        calibration_file: The calibration file's absolute path on the worker.
+        force: Give calibrate to ask the judge again even if its verdicts are saved.
+        fresh: Ask an endpoint again instead of reusing its replies. Scheduled runs always do.
+        store: The store's folder. Defaults to CLEANSCORE_HOME on the worker.
+        run_id: An earlier run to continue from its manifest, instead of a calibration file.
+    """
+    settings = CalibrationSpec, start_calibration, calibration_file
+    with attempt(*settings, force, fresh, store, run_id) as (run, spec):
+        calibration.submit(run, spec).wait()
+    return run.id

@@ -1,0 +1,175 @@
+"""The judge in an audit, without the flow."""
+
+import numpy as np
+import pytest
+
+from cleanscore.analysis import analyze_outcomes
+from cleanscore.engines import Asker, Reply, resolve_model
+from cleanscore.errors import InputError
+from cleanscore.forms.form import Form
+from cleanscore.grading.replies import grade_replies
+from cleanscore.judge.docket import Docket
+from cleanscore.judge.gate import Trust
+from cleanscore.judge.hearing import Hearing
+from cleanscore.judge.judge import Judge
+from cleanscore.judge.labels import item_id
+from cleanscore.judge.preflight import check_judge, family_warnings
+from cleanscore.spec import AuditSpec, Protocol
+from cleanscore.spec.judge import JudgeSpec
+from tests.judges import fair, judge_settings, lenient, shown
+from tests.scripted import ScriptedServer
+
+
+def answered(answers, parents=40):
+    """`answers(i)` gives parent i's three replies; the gold answer is `town`."""
+    common = {"benchmark": "towns", "bank": "audit", "kind": "text", "gold": "town"}
+    slots = [("public", "public"), ("wording", "fresh_1"), ("wording", "fresh_2")]
+    return [
+        (
+            Form(**common, parent_id=f"p{i}", rung=rung, form=form, question=f"{form} {i}?"),
+            Reply(finish_reason="stop", text=text),
+        )
+        for i in range(parents)
+        for (rung, form), text in zip(slots, answers(i), strict=True)
+    ]
+
+
+def mixed(i):
+    return ["in town", "at sea", "in town" if i % 2 else "at sea"]
+
+
+@pytest.fixture
+def hear(store):
+    """Hold a hearing in which people have labelled the cases that `labelled` picks."""
+    with ScriptedServer(fair) as server:
+
+        def call(pairs, labelled=lambda docket: [], script=fair, **settings):
+            server.script = script
+            spec = JudgeSpec(**judge_settings(server, **{"sample": 30, **settings}))
+            parsed = grade_replies("m", pairs, grade_truncated=False)
+            rows = [i for i, s in enumerate(parsed["status"].to_pylist()) if s == "unresolved"]
+            docket = Docket.of(pairs, rows, sample=spec.sample, seed=0)
+            ratings = {
+                item_id(case, spec.rubric.criteria[0], spec.rubric): {
+                    "first": int("town" in case.answers[0])
+                }
+                for case in (docket.cases[index] for index in labelled(docket))
+            }
+            with Asker(resolve_model(spec.model), store, epoch="e") as asker:
+                hearing = Hearing.held(Judge(spec, asker), docket, ratings, Trust(None))
+            return hearing, hearing.outcomes(parsed)
+
+        call.server = server
+        yield call
+
+
+def sample(docket):
+    return docket.cases_in(docket.sampled_rows)
+
+
+def every(docket):
+    return range(len(docket.cases))
+
+
+def test_the_judge_sees_one_wording_and_each_answer_once(hear):
+    hearing, _ = hear(answered(lambda i: ["Town.", "at sea", "at sea"]))
+    assert len(hear.server.requests) == 40
+    assert {shown(body, "Question").split()[0] for body in hear.server.requests} == {"public"}
+    assert hearing.refused
+    assert "People must label 30 answers" in hearing.next_step("RUN")
+
+
+def test_the_sample_holds_enough_open_parents_and_a_larger_one_extends_it(hear):
+    pairs = answered(lambda i: ["town", "town", "town" if i % 4 else "at sea"], parents=80)
+    small, large = (hear(pairs, sample=n)[0].docket.sampled_rows for n in (5, 10))
+    assert (len(small), len(large)) == (20 * 3, 40 * 3)
+    assert small < large
+
+
+def test_a_labelled_sample_opens_the_gate_and_labels_whole_parents(hear):
+    hearing, outcomes = hear(answered(lambda i: [*mixed(i)[:2], "town"]), sample)
+    frame = outcomes.to_pandas()
+    assert not hearing.refused
+    assert frame.grader.value_counts().to_dict() == {"judge": 80, "parser": 40}
+    assert frame.groupby("parent_id").label.count().value_counts().to_dict() == {3: 30, 0: 10}
+    assert hearing.judging("m", "towns", []).warnings == []
+
+
+def test_an_incomplete_sample_neither_calibrates_nor_corrects(hear):
+    hearing, outcomes = hear(answered(mixed), lambda docket: sample(docket)[1:])
+    assert hearing.refused
+    assert outcomes["label"].null_count == len(outcomes)
+
+
+def test_a_failed_judge_is_refused_until_people_label_everything(hear):
+    hearing, _ = hear(answered(mixed), sample, lenient)
+    assert hearing.refused
+    assert "failed the gate" in hearing.next_step("RUN")
+    hearing, outcomes = hear(answered(mixed), every, lenient)
+    assert not hearing.refused
+    assert set(outcomes["grader"].to_pylist()) == {"person"}
+    assert sum(outcomes["correct"].to_pylist()) == 60
+
+
+def test_the_override_marks_every_judged_outcome(hear):
+    hearing, outcomes = hear(answered(mixed), allow_uncalibrated=True)
+    assert not hearing.refused
+    assert set(outcomes["grader"].to_pylist()) == {"uncalibrated_judge"}
+    first, second = hearing.judging("m", "towns", []).warnings
+    assert "UNCALIBRATED" in first
+    assert "not corrected" in second
+
+
+def test_labels_remove_the_gap_that_a_biased_judge_invents(hear):
+    pairs = answered(lambda i: ["surely at sea", "at sea", "at sea"])
+
+    def gap(labelled):
+        def biased(body):
+            return lenient(body) if "surely" in shown(body) else fair(body)
+
+        _, outcomes = hear(pairs, labelled, biased, allow_uncalibrated=True)
+        (result,) = analyze_outcomes(outcomes, Protocol(), populations={})
+        assert result.uncalibrated
+        return result.gap
+
+    assert (gap(lambda docket: []), gap(sample)) == (1, 0)
+
+
+def test_routed_cases_count_all_together_and_never_as_calibration(hear):
+    pairs = answered(lambda i: [*mixed(i)[:2], "maybe town" if i % 4 == 0 else "at sea"])
+
+    def with_routed(docket):
+        return [
+            *sample(docket),
+            *(i for i in every(docket) if "maybe" in docket.cases[i].answers[0]),
+        ]
+
+    before, outcomes = hear(pairs, sample)
+    assert outcomes["correct"].null_count == 10
+    after, outcomes = hear(pairs, with_routed)
+    frame = outcomes.to_pandas()
+    assert frame[frame.grader == "person"].correct.tolist() == [True] * 10
+    assert np.sum(frame.label.notna()) == 90
+    assert after.trust == before.trust
+
+
+def test_a_small_sample_cannot_undo_a_calibration_but_can_reject_the_judge(hear):
+    standing = hear(answered(mixed), sample)[0].trust
+    few = hear(answered(mixed), sample, sample=5)[0].trust.calibration
+    contrary = hear(answered(lambda i: ["a", "b", "c"]), sample, lenient)[0].trust.calibration
+    assert (few.state, contrary.state) == ("too_few_labels", "failed")
+    assert standing.with_sample(few).complete
+    assert not standing.with_sample(contrary).complete
+
+
+def test_preflight():
+    settings = {"name": "a", "benchmarks": [{"name": "b", "forms": __file__}], "models": ["gpt-4o"]}
+    forms = [form for form, _ in answered(mixed, parents=1)]
+    with pytest.raises(InputError, match="towns: parent 'p0' has a free-text answer"):
+        check_judge(AuditSpec(**settings), forms)
+    spec = AuditSpec(**settings, judge="gpt-4.1")
+    assert [model.name for model in spec.every_model()] == ["gpt-4o", "gpt-4.1"]
+    check_judge(spec, forms)
+    assert family_warnings("gpt-4.1", ["gpt-4o", "meta-llama/Llama-3.1-8B"]) == [
+        "the judge gpt-4.1 and gpt-4o are of one family, so they may share blind spots"
+    ]
