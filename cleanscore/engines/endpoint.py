@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cleanscore.engines.contract import FinishReason, Reply, Request
@@ -29,14 +30,14 @@ _FINISH_REASONS: dict[str, FinishReason] = {
 }
 _ABORTED = ("error", "abort", "cancelled", "insufficient_system_resource")
 _NO_ROOM = re.compile(
-    r"context.(length|window|size|limit)|too (long|large)|max_model_len|at most \d+"
+    r"context.(length|window|size|limit)|too (long|large)|max_model_len|at most \d+ .*tokens"
     r"|max_\w*tokens.* (<=|less than|exceeds|valid range)",
     re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content.(filter|policy|management)|invalid_prompt", re.IGNORECASE)
 # What a server may reject: how its error names it, and what doing without it means.
 _OPTIONAL = {
-    "max_tokens": (r"max_(completion_)?tokens", None),
+    "max_tokens": (r"max_completion_tokens|unsupported.*max_tokens|max_tokens.*support", None),
     "temperature": (r"temperature", "its replies are sampled at the server's default"),
     "seed": (r"\bseed\b", "its sampled replies cannot be reproduced"),
     "strict": (r"response_format|schema", None),
@@ -91,8 +92,9 @@ class EndpointEngine:
         while True:
             rejected = self._rejected
             body = self._body(request, rejected, capped=capped)
+            parse = partial(parse_completion, cap=request.max_tokens)
             try:
-                reply = self._connection.post("/chat/completions", body, parse_completion)
+                reply = self._connection.post("/chat/completions", body, parse)
             except RejectedError as error:
                 if _FILTERED.search(str(error)):
                     return Reply(finish_reason="refusal", error=str(error))
@@ -150,7 +152,7 @@ def json_format(schema: str, strict: bool = True) -> dict[str, Any]:
     return {"type": "json_schema", "json_schema": described}
 
 
-def parse_completion(body: Any) -> Reply:
+def parse_completion(body: Any, *, cap: int) -> Reply:
     """The reply in a chat completion. A body that holds none raises, and is asked for again."""
     choice = body["choices"][0]
     message, stated = choice["message"], str(choice.get("finish_reason")).lower()
@@ -158,13 +160,19 @@ def parse_completion(body: Any) -> Reply:
     text, refusal = _text(message.get("content")), _text(message.get("refusal"))
     if stated in _ABORTED or choice.get("error") or (stated == "none" and not text + refusal):
         raise ValueError("the server gave up")
+    made = _count(usage.get("completion_tokens"))
+    if stated == "none" and (made or 0) >= cap:
+        stated = "length"
     reasoning = message.get("reasoning") or message.get("reasoning_content")
+    reason: FinishReason = "refusal" if refusal else _FINISH_REASONS.get(stated, "stop")
+    if reason == "refusal":  # Text that a filter broke off must not be graded as if whole.
+        text, refusal = "", refusal or text
     return Reply(
-        finish_reason="refusal" if refusal else _FINISH_REASONS.get(stated, "stop"),
+        finish_reason=reason,
         text=text,
         reasoning=storable(reasoning) if isinstance(reasoning, str) else None,
         prompt_tokens=_count(usage.get("prompt_tokens")),
-        completion_tokens=_count(usage.get("completion_tokens")),
+        completion_tokens=made,
         error=refusal or None,
     )
 

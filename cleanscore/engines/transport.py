@@ -26,11 +26,11 @@ _RETRIES_BEFORE_CONTACT = 2
 _FAILURES_IN_A_ROW = 8
 
 
-class RejectedError(Exception):
+class RejectedError(CleanScoreError):
     """The server refuses this request, and would again."""
 
 
-class UnavailableError(Exception):
+class UnavailableError(CleanScoreError):
     """No attempt at this request got a usable reply."""
 
 

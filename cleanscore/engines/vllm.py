@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
@@ -51,6 +51,8 @@ class VllmEngine:
             server.url, key=server.key, timeout=None, retries=2, meter=Meter(spec.name)
         )
         self._context: int = self._post("/tokenize", itemgetter("max_model_len"), prompt="a")
+        # A parent's forms mostly share their options.
+        self._option_tokens = cache(lambda option: self._tokens(prompt=option))
         self._templated = spec.chat_template and self._has_template()
 
     def close(self) -> None:
@@ -67,7 +69,7 @@ class VllmEngine:
 
     def _answer(self, request: Request) -> Reply:
         prompt = self._encode(request)
-        options = [self._tokens(prompt=option) for option in request.options]
+        options = [self._option_tokens(option) for option in request.options]
         # vLLM wants room for one more token even when it only scores.
         needed = len(prompt) + max(map(len, options), default=0) + 1
         if needed > self._context:
