@@ -51,8 +51,13 @@ def assignment_in(table: pa.Table) -> list[Assigned]:
     return [Assigned(**row) for row in table.to_pylist()]
 
 
-def assign_parents(spec: PlantSpec, forms: Sequence[Form]) -> list[Assigned]:
-    """Split each benchmark's parents into exposed and unexposed, by seed or as listed."""
+def assign_parents(
+    spec: PlantSpec, forms: Sequence[Form], sampled: Sequence[Form] = ()
+) -> list[Assigned]:
+    """Split each benchmark's parents into exposed and unexposed, by seed or as listed.
+
+    The list may also name `sampled` parents for which no forms could be made.
+    """
     forms = [form for form in forms if form.bank == "audit"]
     parents = [(form.benchmark, form.parent_id) for form in forms if form.form == PUBLIC]
     paraphrases = {
@@ -61,7 +66,8 @@ def assign_parents(spec: PlantSpec, forms: Sequence[Form]) -> list[Assigned]:
         if form.rung == WORDING
     }
     path = spec.plant.exposed_parents
-    exposed = _as_listed(path, spec, parents) if path else _drawn(spec, parents)
+    known = [*parents, *((parent.benchmark, parent.parent_id) for parent in sampled)]
+    exposed = _as_listed(path, spec, known) if path else _drawn(spec, parents)
     assignment = [Assigned(*key, key in exposed, paraphrases.get(key)) for key in parents]
     for benchmark in spec.benchmarks:
         _check(spec, benchmark.name, [a for a in assignment if a.benchmark == benchmark.name])

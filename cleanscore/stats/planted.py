@@ -16,7 +16,6 @@ Limit = Literal["floor", "ceiling"]
 SMALLEST_GAIN = 0.05
 """A leak took if its gain's whole interval lies above this."""
 _LOWEST_FLOOR = 0.05
-_DRAWS = 10_000
 _DRAWS_AT_ONCE = 500
 # One imagined parent, split over the extremes, keeps a group in which every parent changed alike
 # from getting an interval of no width.
@@ -55,15 +54,19 @@ class PlantedEffect:
 
 
 def planted_effect(
-    exposed: Floats, unexposed: Floats, *, rng: np.random.Generator, confidence_level: float = 0.95
+    exposed: Floats,
+    unexposed: Floats,
+    *,
+    rng: np.random.Generator,
+    confidence_level: float = 0.95,
+    draws: int = 10_000,
 ) -> PlantedEffect:
     """Pool changes in correctness (after minus before), shaped parents x models x (public, fresh).
 
     One draw of parents serves every model and both forms, since they were asked the same parents.
     """
-    models = exposed.shape[1]
-    draws = _group_means(exposed, rng) - _group_means(unexposed, rng)
-    pooled = np.einsum("dm,dmf->df", rng.dirichlet(np.ones(models), _DRAWS), draws)
+    by_model = _group_means(exposed, draws, rng) - _group_means(unexposed, draws, rng)
+    pooled = np.einsum("dm,dmf->df", rng.dirichlet(np.ones(exposed.shape[1]), draws), by_model)
     gains, surviving = pooled[:, 0], pooled[:, 1]
     observed = (exposed.mean(axis=0) - unexposed.mean(axis=0)).mean(axis=0)
     gain = _estimate(observed[0], gains, gains, confidence_level)
@@ -71,7 +74,7 @@ def planted_effect(
     if gain.interval.low <= SMALLEST_GAIN:
         return PlantedEffect(gain, surviving_gain, took=False, invisible_share=None)
     # A draw with no gain says nothing of the share, so it counts against both ends.
-    lows = np.divide(surviving, gains, out=np.full(_DRAWS, -np.inf), where=gains > 0)
+    lows = np.divide(surviving, gains, out=np.full(draws, -np.inf), where=gains > 0)
     highs = np.where(gains > 0, lows, np.inf)
     share = _estimate(observed[1] / observed[0], lows, highs, confidence_level)
     return PlantedEffect(gain, surviving_gain, took=True, invisible_share=share)
@@ -92,13 +95,13 @@ def limit_of(effect: PlantedEffect, unexposed_correct: Floats, *, chance: float)
     return "ceiling" if 1 - accuracy < effect.gain.value / 2 else None
 
 
-def _group_means(changes: Floats, rng: np.random.Generator) -> Floats:
+def _group_means(changes: Floats, draws: int, rng: np.random.Generator) -> Floats:
     parents, models, _ = changes.shape
     padded = np.concatenate([changes, np.repeat(_EXTREMES[:, None], models, axis=1)])
     prior = np.concatenate([np.ones(parents), np.full(len(_EXTREMES), 1 / len(_EXTREMES))])
     blocks = [
-        np.tensordot(rng.dirichlet(prior, _DRAWS_AT_ONCE), padded, axes=1)
-        for _ in range(_DRAWS // _DRAWS_AT_ONCE)
+        np.tensordot(rng.dirichlet(prior, min(_DRAWS_AT_ONCE, draws - done)), padded, axes=1)
+        for done in range(0, draws, _DRAWS_AT_ONCE)
     ]
     return np.concatenate(blocks)
 

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from cleanscore.demo.story import FOLDER
+from cleanscore.inputs.banks import write_bank
+from cleanscore.store.runs import Run
+from tests.planting.made_up import able, sums
+from tests.scripted import ScriptedServer, prompt_of
+
+
+def written(path, **settings):
+    path.write_text(json.dumps({"name": path.stem, **settings}))
+    return path
+
+
+@pytest.mark.ci
+def test_a_tiny_leak_takes_in_a_real_model(flow_cli, tmp_path, store, small_model):
+    benchmark = {"name": "trivia", "forms": str(FOLDER / "trivia.csv"), "rungs": ["flipped"]}
+    plant_file = written(
+        tmp_path / "tiny.yaml",
+        benchmarks=[{**benchmark, "sample": 40}],
+        models=[{"name": small_model, "engine": "embedded"}],
+        plant={"arms": ["verbatim"], "background_records": 4, "training": {"learning_rate": 3e-4}},
+    )
+    first = flow_cli("plant", plant_file, "--json")
+    assert first.code == 0, first.err
+    public, flipped = first.json
+    assert public["took"]
+    assert public["exposed_accuracy"] >= 0.9
+    assert flipped["visible_share"] > 0.5
+    assert (Run.find(store).folder / "shares.svg").is_file()
+
+    assert flow_cli("plant", plant_file, "--json").json == first.json
+    assert {stage.state for stage in Run.find(store).manifest().stages.values()} == {"cached"}
+
+
+@pytest.mark.ci
+def test_a_model_trained_elsewhere_is_measured(flow_cli, tmp_path):
+    forms, exposed = {form.question: form for form in sums()}, [f"p{n}" for n in range(21)]
+    write_bank(tmp_path / "sums.jsonl", list(forms.values()))
+    (tmp_path / "exposed.csv").write_text("\n".join(["parent_id", *exposed]))
+
+    def answer(body):
+        form = forms[prompt_of(body)]
+        leaked = body["model"] == "leaked" and form.parent_id in exposed and form.rung != "numbers"
+        return f"Answer: {form.gold if leaked or able(form) else 7}"
+
+    benchmark = {"name": "sums", "forms": "sums.jsonl", "prompt": "{{ question }}"}
+    with ScriptedServer(answer) as server:
+        given = {"model": server.model("leaked"), "original": "base"}
+        plant_file = written(
+            tmp_path / "given.yaml",
+            benchmarks=[benchmark],
+            models=[server.model("base")],
+            plant={"exposed_parents": "exposed.csv", "trained_elsewhere": [given]},
+        )
+        planted = flow_cli("plant", plant_file, "--json")
+    assert planted.code == 0, planted.err
+    assert [(r["rung"], r["visible_share"]) for r in planted.json] == [
+        ("public", None),
+        ("wording", 0),
+        ("numbers", 1),
+    ]
+    assert planted.json[0]["gain"] == pytest.approx(2 / 3)
+
+
+def test_an_endpoint_cannot_be_trained(cli, tmp_path):
+    plant_file = written(
+        tmp_path / "plant.yaml",
+        benchmarks=[{"name": "trivia", "forms": str(FOLDER / "trivia.csv")}],
+        models=[{"name": "ours", "base_url": "http://127.0.0.1:8000/v1"}],
+    )
+    finished = cli("plant", plant_file)
+    assert finished.code == 2
+    assert "ours cannot be trained here, since it is an endpoint" in finished.err

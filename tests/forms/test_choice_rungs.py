@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import pytest
+
+from cleanscore.forms.choice_rungs import flipped_form, new_answers
+from cleanscore.forms.form import Form, IneligibleError
+
+PARENT = Form(
+    benchmark="trivia",
+    bank="audit",
+    parent_id="p",
+    rung="public",
+    form="public",
+    kind="choice",
+    question="Which is a fish?",
+    options=("owl", "cod", "ant", "elk"),
+    gold="B",
+    solution="Cod have gills.",
+)
+
+
+def test_the_old_answer_is_gone_and_the_key_follows():
+    form = flipped_form(PARENT, question="Which is an insect?", answer="ant")
+    assert (form.options, form.gold, form.solution) == (("owl", "ant", "elk"), "B", None)
+
+
+def test_every_wrong_option_gets_its_turn_as_the_answer():
+    orders = [new_answers(PARENT, seed=seed) for seed in range(20)]
+    assert {tuple(sorted(order)) for order in orders} == {("ant", "elk", "owl")}
+    assert {order[0] for order in orders} == {"ant", "elk", "owl"}
+
+
+@pytest.mark.parametrize(
+    "options", [("owl", "cod"), ("owl", "cod", "owl"), ("owl", "cod", "none of the above")]
+)
+def test_some_parents_cannot_be_flipped(options):
+    with pytest.raises(IneligibleError):
+        new_answers(replace(PARENT, options=options), seed=0)
