@@ -20,7 +20,7 @@ MOST_OVERLAP = 0.65
 MOST_SIBLING_OVERLAP = 0.8
 
 _ANSWER_CUE = re.compile(
-    r"\b(?:answer|solution|result) is\b|\b(?:answer|solution|hint)\s*:|####|\\boxed|=\s*\$?\d",
+    r"\banswer is\b|\b(?:answer|solution|hint)\s*:|####|\\boxed|=\s*\$?\d",
     re.IGNORECASE,
 )
 _REQUEST = re.compile(
@@ -158,9 +158,9 @@ def _ending_faults(public: Form, form: Form) -> Iterator[Fault]:
 
 def _ending(text: str) -> str:
     text = text.rstrip(_CLOSERS)
-    if text.endswith(_QUESTION_MARKS):
+    if text.endswith(_QUESTION_MARKS) or ("__" in text and text.endswith(_STOPS)):
         return "question"
-    if text.endswith(("...", "_.")) or not text.endswith(_STOPS):
+    if text.endswith("...") or not text.endswith(_STOPS):
         return "open"
     return "question" if _REQUEST.search(_last_sentence(text)) else "statement"
 

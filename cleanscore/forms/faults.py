@@ -34,7 +34,8 @@ _STAND_INS = {
     "100": "hundred",
     "1000": "thousand",
 }
-_RECOUNT = re.compile(r"\b(?:the|all|these|those) (?:two|three|four|five|six)\b", re.IGNORECASE)
+# "The two glasses" counts again what the question has already introduced.
+_RECOUNT = re.compile(r"\b(?:the|all|these|those) (two|three|four|five|six)\b", re.IGNORECASE)
 _NEGATION = re.compile(r"\b(?:not|except|never|cannot|least|no|unable)\b|n['\u2019]t\b", re.I)
 _CHATTER = re.compile(
     r"\b(?:re-?(?:writ|word|phras|tell|told)\w*|paraphras\w+|original (?:question|problem)"
@@ -59,9 +60,7 @@ class Fault:
 
 def number_faults(public: str, fresh: str) -> Iterator[Fault]:
     """Numbers are compared by value, so "three" may become 3, and "twice" may become "double"."""
-    before, after = _amounts(public), _amounts(fresh)
-    missing = before - after - (_stand_ins(fresh) - _stand_ins(public))
-    added = _amounts(_RECOUNT.sub("", fresh)) - before - (_stand_ins(public) - _stand_ins(fresh))
+    missing, added = _lacking(public, fresh), _lacking(fresh, public)
     if missing:
         yield Fault("numbers", f"it loses or changes {', '.join(missing)}")
     if added:
@@ -78,6 +77,13 @@ def chatter_faults(public: str, fresh: str) -> Iterator[Fault]:
     """Talk about the task, or an echo of the prompt."""
     if len(_CHATTER.findall(fresh)) > len(_CHATTER.findall(public)):
         yield Fault("chatter", "it has remarks that are no part of the question")
+
+
+def _lacking(text: str, other: str) -> Counter[str]:
+    """The amounts of `text` that `other` does not have."""
+    if not _RECOUNT.search(other):
+        text = _RECOUNT.sub("", text)
+    return _amounts(text) - _amounts(other) - (_stand_ins(other) - _stand_ins(text))
 
 
 def _amounts(text: str) -> Counter[str]:

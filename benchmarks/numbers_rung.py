@@ -1,0 +1,51 @@
+"""How much of GSM8K's test split the `numbers` rung covers, and a sample to solve blind.
+
+python benchmarks/numbers_rung.py                      # coverage
+python benchmarks/numbers_rung.py --questions          # 100 random new questions
+python benchmarks/numbers_rung.py --answers mine.txt   # compare 100 answers, in that order
+"""
+
+import argparse
+import os
+import random
+from collections import Counter
+from fractions import Fraction
+from pathlib import Path
+
+from cleanscore.forms.rungs import compute_forms
+from cleanscore.inputs.benchmarks import read_benchmark
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--questions", action="store_true")
+    parser.add_argument("--answers", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+
+    path = Path(os.environ["CLEANSCORE_REFERENCE_DATA"]) / "benchmarks" / "gsm8k_test.jsonl"
+    parents = read_benchmark(path, benchmark="gsm8k")
+    written = compute_forms(parents, "numbers", count=2, seed=arguments.seed)
+    sample = random.Random(arguments.seed).sample(written.forms, 100)
+    if arguments.questions:
+        for number, form in enumerate(sample, 1):
+            print(number, form.question)
+    elif arguments.answers:
+        pairs = list(zip(sample, arguments.answers.read_text().split(), strict=True))
+        differing = [(form, mine) for form, mine in pairs if Fraction(mine) != Fraction(form.gold)]
+        for form, mine in differing:
+            print(f"{form.parent_id}: {mine} against {form.gold}\n{form.question}\n{form.solution}")
+        print(f"{len(pairs) - len(differing)} of {len(pairs)} agree")
+    else:
+        counts = Counter(form.parent_id for form in written.forms)
+        print(f"{len(counts)} of {len(parents)} parents ({len(counts) / len(parents):.1%})")
+        print(f"{sum(count == 2 for count in counts.values())} of them have two forms")
+        for reason, count in Counter(record.reason for record in written.dropped).most_common():
+            print(f"{count:5} skipped: {reason}")
+        old = {parent.parent_id: Fraction(parent.gold) for parent in parents}
+        larger = sum(Fraction(form.gold) > old[form.parent_id] for form in written.forms)
+        print(f"the new answer is the larger one in {larger / len(written.forms):.1%} of forms")
+
+
+if __name__ == "__main__":
+    main()

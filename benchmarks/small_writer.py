@@ -1,0 +1,72 @@
+"""Audit 20 parents of GSM8K or ARC with SmolLM2-1.7B as the writer, and print its yield.
+
+python benchmarks/small_writer.py gsm8k
+python benchmarks/small_writer.py arc --read    # also print every surviving form
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+from cleanscore.forms.form import FORMS, forms_in
+from cleanscore.forms.records import COVERAGE, DROPPED
+from cleanscore.store import Store
+from cleanscore.store.runs import Run
+
+SOURCES = {"gsm8k": "gsm8k_test.jsonl", "arc": "arc_challenge_test.jsonl"}
+CONTROLS = {
+    "gsm8k": {"generate": "arithmetic", "size": 4, "steps": [2, 3]},
+    "arc": {"generate": "writer", "size": 4},
+}
+
+
+def audit_settings(name: str) -> dict[str, object]:
+    benchmark = {
+        "name": name,
+        "source": str(Path(os.environ["CLEANSCORE_REFERENCE_DATA"], "benchmarks", SOURCES[name])),
+        "sample": 20,
+        "private_seed": 0,
+        "writer": {"name": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "dtype": "bfloat16"},
+        "drafting": {"min_yield": 0},
+        "controls": CONTROLS[name],
+        "max_tokens": 256,
+        "max_tokens_ceiling": 256,
+    }
+    models = ["HuggingFaceTB/SmolLM2-135M-Instruct"]
+    return {"name": f"small-writer-{name}", "benchmarks": [benchmark], "models": models}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmark", choices=SOURCES)
+    parser.add_argument("--read", action="store_true")
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "audit.yaml")
+        path.write_text(yaml.safe_dump(audit_settings(arguments.benchmark)))
+        subprocess.run([sys.executable, "-m", "cleanscore", "run", path], check=True)
+    run = Run.find(Store.open(), f"small-writer-{arguments.benchmark}")
+    for row in run.gather(COVERAGE).to_pylist():
+        lost = Counter(
+            check
+            for d in run.gather(DROPPED).to_pylist()
+            if (d["bank"], d["rung"]) == (row["bank"], row["rung"])
+            for check in {part.partition(":")[0] for part in d["reason"].split("; ")}
+        )
+        print("{bank}, {rung}: {kept} of {parents} parents".format(**row), dict(lost))
+    if arguments.read:
+        for form in sorted(forms_in(run.gather(FORMS)), key=lambda form: form.parent_id):
+            print(
+                form.parent_id, form.rung, repr(form.question), *form.options, form.gold, sep=" | "
+            )
+
+
+if __name__ == "__main__":
+    main()

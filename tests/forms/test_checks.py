@@ -1,0 +1,153 @@
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.form_checks import fresh_forms, trials
+from cleanscore.forms.checks import faults_of
+from cleanscore.forms.choice_rungs import flipped_form
+from cleanscore.forms.family import same_family
+from cleanscore.forms.faults import number_faults
+from cleanscore.forms.form import IneligibleError
+from cleanscore.forms.option_checks import require_rewordable_options, right_option
+from cleanscore.forms.shuffling import withheld_forms
+from tests.forms.parents import CRATES, PUDDLE, SYNONYMS, parent
+
+SUM = "After filling 14 boxes with six pumpkins apiece, Uma sold 30. What number remain?"
+CHOICE = "Why does a small puddle get smaller while the sun is shining?"
+REWORDED = tuple(texts[0] for texts in SYNONYMS.values())
+
+
+def failed(public, rung="wording", *, siblings=(), aligned=False, **changes):
+    form = replace(public, rung=rung, form="fresh_1", **changes)
+    return {fault.check for fault in faults_of(public, form, siblings, aligned=aligned)}
+
+
+@pytest.mark.parametrize(
+    ("public", "question", "checks"),
+    [
+        (CRATES, SUM, set()),
+        (CRATES, SUM.replace("What number remain?", "Work out the rest."), set()),
+        (CRATES, SUM.replace("six", "seven"), {"numbers"}),
+        (CRATES, SUM.replace("30", "some"), {"numbers"}),
+        (CRATES, SUM.replace("30", "30%"), {"numbers"}),
+        (CRATES, SUM.replace("30", "half of 30"), {"numbers"}),
+        (CRATES, f"{SUM} The answer is 54.", {"numbers", "leak", "cut_off"}),
+        (CRATES, SUM[:-4], {"cut_off"}),
+        (CRATES, SUM.partition(" What")[0], {"cut_off"}),
+        (CRATES, CRATES.question.replace("Ivo", "Uma"), {"copy"}),
+        (CRATES, "14, 6, 30?", {"length"}),
+        (CRATES, f"Rephrased version. {SUM}", {"chatter"}),
+        (CRATES, " ... ", {"empty"}),
+        (PUDDLE, CHOICE, set()),
+        (PUDDLE, CHOICE.replace("does", "does not"), {"negation"}),
+        (PUDDLE, "Is water turning into vapor the reason a puddle gets smaller?", {"leak"}),
+        (PUDDLE, "Who painted the ceiling of the best known chapel in Rome?", {"unrelated"}),
+    ],
+)
+def test_wording(public, question, checks):
+    assert failed(public, question=question) == checks
+
+
+def test_the_answer_the_options_and_the_sibling_are_checked():
+    assert failed(CRATES, question=SUM, gold="55") == {"answer"}
+    assert failed(CRATES, question=SUM, gold="54.0") == set()
+    assert failed(PUDDLE, question=CHOICE, options=PUDDLE.options[::-1]) == {"options"}
+    sibling = replace(CRATES, question=SUM.replace("Uma", "Eve"))
+    assert failed(CRATES, question=SUM, siblings=[sibling]) == {"sibling"}
+
+
+def test_other_scripts_are_compared_by_character():
+    public = parent("小明有12个苹果，吃了5个。还剩多少个？", 7)
+    assert failed(public, question="小明有12个苹果，吃了5个。还剩几个？") == {"copy"}
+    assert failed(public, question="篮里原放12只梨，被拿走5只，余下几只？") == set()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("twice as many, $1,000.00", "double that, 1000 dollars", True),
+        ("two dogs, 1/2 a cake", "a pair of dogs, half a cake", True),
+        ("a cup and a jug", "the two vessels", True),
+        ("the two cups", "the three cups", False),
+        ("a third of it", "a quarter of it", False),
+        ("half as old", "twice as old", False),
+        ("at -5 degrees", "at 5 degrees", False),
+        ("4 cats and 4 dogs", "4 cats and some dogs", False),
+    ],
+)
+def test_numbers_are_compared_by_value(old, new, same):
+    assert (not list(number_faults(old, new))) == same
+
+
+@pytest.mark.parametrize(
+    ("option", "check"),
+    [
+        ("the water turning solid", "copy"),
+        ("rain falling down", "options"),
+        ("the puddle freezing", "leak"),
+        ("liquid not staying soft", "negation"),
+        ("liquid " * 12, "length"),
+    ],
+)
+def test_a_reworded_option(option, check):
+    assert failed(PUDDLE, "options", options=REWORDED, aligned=True) == set()
+    assert failed(PUDDLE, "options", options=(option, *REWORDED[1:]), aligned=True) == {check}
+
+
+def test_a_key_that_did_not_follow_its_option_is_noticed():
+    options = ("heavy rain that is falling", "ice forming", "liquid turning to vapor", "erosion")
+    assert failed(PUDDLE, "options", options=options, gold="C") == set()
+    assert failed(PUDDLE, "options", options=options, gold="A") == {"answer"}
+
+
+@pytest.mark.parametrize("option", ["12 grams", "H2O", "all of the above", "Both A and B"])
+def test_some_options_cannot_be_reworded(option):
+    with pytest.raises(IneligibleError):
+        require_rewordable_options(replace(PUDDLE, options=("a cloud", option)))
+
+
+def test_flipped():
+    form = flipped_form(PUDDLE, question="What fills a gutter in a storm?", answer="rain falling")
+    assert not faults_of(PUDDLE, form)
+    assert faults_of(PUDDLE, replace(form, question="Is rain falling?"))[0].check == "leak"
+    assert faults_of(PUDDLE, replace(form, options=PUDDLE.options))[0].check == "options"
+
+
+def test_withheld_forms_shuffle_evenly_and_keep_the_key():
+    forms = withheld_forms(PUDDLE, count=400, seed=0)
+    assert {right_option(form) for form in forms} == {right_option(PUDDLE)}
+    assert all(70 < count < 130 for count in Counter(form.gold for form in forms).values())
+    assert "puddle" not in forms[0].question
+    assert not faults_of(PUDDLE, forms[0])
+
+
+@given(st.text(max_size=80), st.sampled_from(["wording", "numbers", "flipped", "withheld", "own"]))
+def test_no_reason_quotes_a_fresh_form(text, rung):
+    for public in (CRATES, PUDDLE):
+        form = replace(public, rung=rung, form="fresh_1", question=f"Xyzzy 9182 {text}")
+        assert not any(w in str(f) for f in faults_of(public, form) for w in ("Xyzzy", "9182"))
+
+
+@pytest.mark.parametrize("name", ["gsm8k", "arc"])
+def test_planted_defects_are_caught(reference_data, name):
+    caught = [found for _, found in trials(fresh_forms(reference_data, name)[::4])]
+    assert len(caught) > 200
+    assert sum(caught) >= 0.95 * len(caught)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kin"),
+    [
+        ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "/models/smollm-135m/", True),
+        ("gpt-4o", "text-davinci-003", True),
+        ("deepseek-ai/DeepSeek-R1-Distill-Qwen-7B", "Qwen/Qwen2.5-7B", True),
+        ("acme/falcon-7b", "Falcon3-1B", True),
+        ("EleutherAI/gpt-neox-20b", "o3-mini", False),
+        ("allenai/OLMo-7B", "microsoft/Phi-3-mini", False),
+    ],
+)
+def test_model_families(first, second, kin):
+    assert same_family(first, second) == kin
