@@ -21,7 +21,8 @@ import json, pathlib, sys, yaml, lm_eval
 from lm_eval.api.metrics import exact_match_hf_evaluate
 from lm_eval.filters.extraction import RegexFilter
 
-task = yaml.safe_load((pathlib.Path(lm_eval.__file__).parent / "tasks/gsm8k/gsm8k.yaml").read_text())
+path = pathlib.Path(lm_eval.__file__).parent / "tasks/gsm8k/gsm8k.yaml"
+task = yaml.safe_load(path.read_text())
 metric = {k: v for k, v in task["metric_list"][0].items() if "ignore" in k}
 rows, verdicts = json.load(sys.stdin), {}
 for entry in task["filter_list"]:

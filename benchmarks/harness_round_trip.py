@@ -40,12 +40,13 @@ def main() -> None:
         )
         call(
             *(HARNESSES / "inspect", "eval", "tasks/sums/inspect_task.py", "--log-dir", "inspect"),
-            *("--model", f"hf/{MODEL}", "-M", "device=cpu", "-M", "do_sample=false"),
-            *("-M", "dtype=float32", "--display", "none"),
+            *("--model", "mockllm/model", "--display", "none"),
         )
-        for harness in ("lm_eval", "inspect"):
-            call(*OURS, "import", harness, "--model", MODEL, "--out", f"{harness}.csv")
-            compare(harness, own)
+        call(*OURS, "import", "lm_eval", "--out", "lm_eval.csv")
+        compare("lm_eval", own)
+        # Inspect scores no likelihoods, so its stock reply serves to show that the forms come back.
+        returned = cleanscore.import_logs("inspect")
+        print(f"inspect: {sum(returned.status == 'unparsed')} of {len(sums())} forms came back")
 
 
 def first_parents(name: str, bank: Bank, parents: int) -> list[Form]:

@@ -36,7 +36,7 @@ def test_grading_keeps_the_index_and_takes_numpy_and_missing_cells():
         index=[30, 20, 10],
     )
     statuses = cleanscore.grade_table(replies).status.to_dict()
-    assert statuses == {30: "correct", 20: "correct", 10: "unparsed"}
+    assert statuses == {30: "correct", 20: "correct", 10: "failed"}
     assert cleanscore.grade("I make it $1,250.", 1250).correct
 
 

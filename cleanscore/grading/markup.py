@@ -14,6 +14,7 @@ _DIGITS = r"\s?(-?[\d.,]{1,30})\s?"
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        (r"\x1b\[[\d;]{0,20}m", ""),  # Colours, in replies copied from a terminal
         (r"<<[^<>\n]{0,200}>>", ""),  # GSM8K's calculator notes
         (r"(?<=\d)(?:\{,\}|,\\!|\\,|\\ (?=\d{3})) ?(?=\d)", ","),
         (r"\\(?:textbf|mathbf)\s?\{([^{}]{0,200})\}", r"**\1**"),

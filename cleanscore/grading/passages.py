@@ -55,7 +55,8 @@ _CUE = re.compile(
     re.I | re.M,
 )
 _SUPPOSED = re.compile(
-    r"\b(?:if|whether|suppose|assume|assuming|(?:might|some|many|people)(?: would| may)? (?:think|say)"
+    r"\b(?:if|whether|suppose|assume|assuming"
+    r"|(?:might|some|many|people)(?: would| may)? (?:think|say)"
     r"|(?:don't|do not) think|wrong|incorrect|tempting)"
     r"(?: that)?(?: the| my| our| your)?(?: final| correct)? ?$",
     re.I,
@@ -120,9 +121,8 @@ def statements(text: str) -> Iterator[Statement]:
             continue
         rest = text[cue.end() : end]
         if cue.lastgroup == "box":
-            if (close := _box_end(rest, cue[0])) < 0:
-                continue
-            yield Statement("box", rest[:close], rest[close + 1 :].removeprefix("/answer>"))
+            if (close := _box_end(rest, cue[0])) >= 0:
+                yield Statement("box", rest[:close], rest[close + 1 :].removeprefix("/answer>"))
         else:
             rest = rest[lead.end() :] if (lead := _LEAD_IN.match(rest)) else rest
             body = next(sentences(rest[:_LONGEST_STATEMENT]), "")

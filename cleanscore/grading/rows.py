@@ -17,7 +17,8 @@ _CUT_OFF = ("length", "context", "max_tokens", "model_length")
 
 def grade_rows(table: Table) -> list[Grade]:
     """One grade per row of `kind, reply, gold, options`, in order."""
-    replies = table.optional_texts(table.require(*REPLY_NAMES))
+    name = table.require(*REPLY_NAMES)
+    replies, cells = table.optional_texts(name), table.values(name)
     stated = table.convert(one_of(get_args(Kind)), "kind")
     # Without the options' texts, a choice can still be read by its letter.
     options = [
@@ -31,6 +32,10 @@ def grade_rows(table: Table) -> list[Grade]:
     for row, reply in enumerate(replies):
         if truncated[row] or (reasons[row] or "").lower() in _CUT_OFF:
             grades.append(Grade(False, "truncated"))
+            continue
+        if cells[row] is None:
+            # An empty text is the model's reply; a null is the lack of one.
+            grades.append(Grade(None, "failed"))
             continue
         try:
             grades.append(grade_text(kinds[row], reply or "", golds[row], options[row]))

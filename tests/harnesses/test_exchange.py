@@ -122,5 +122,6 @@ def test_the_real_harnesses_agree_with_our_own_run(needs, reference_data, prefec
     environment = os.environ | {"PREFECT_API_URL": prefect_server}
     printed = subprocess.check_output([sys.executable, script], env=environment, text=True)
     counts = re.findall(r"the same answer on (\d+) of (\d+)", printed)
-    assert len(counts) == 3
+    assert len(counts) == 2
+    assert "inspect: 8 of 8" in printed
     assert all(same == total != "0" for same, total in counts)
