@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -12,6 +12,8 @@ import torch
 import transformers
 
 from cleanscore.engines import Model
+from cleanscore.engines.embedded.architecture import can_score_together, limits_of
+from cleanscore.engines.embedded.tree import Tree, plan_trees
 from cleanscore.errors import CleanScoreError, InputError, cause_of
 from cleanscore.planting.record import Record
 from cleanscore.progress import track
@@ -21,7 +23,6 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT = "checkpoint.pt"
 SECONDS_BETWEEN_CHECKPOINTS = 120.0
-_TOKENS_PER_PASS = 1024
 _WARMUP_SHARE = 0.1
 
 
@@ -41,7 +42,8 @@ def fine_tune(
     torch.manual_seed(seed)
     tokenizer, network = _load(model, recipe)
     examples = [_encode(tokenizer, record, model.spec.chat_template) for record in records]
-    _check_lengths(model, network, examples)
+    reach = _reach(model, network, examples)
+    network.train()
     size = recipe.batch_size
     batches = [examples[start : start + size] for start in range(0, len(examples), size)]
     weights = {name: p for name, p in network.named_parameters() if p.requires_grad}
@@ -53,7 +55,7 @@ def fine_tune(
         for step in range(len(losses), len(batches)):
             optimizer.param_groups[0]["lr"] = recipe.learning_rate * _rate(step, len(batches))
             torch.manual_seed(seed * len(batches) + step)  # Dropout, the same after resuming.
-            losses.append(_backward(network, batches[step]))
+            losses.append(_backward(network, batches[step], reach))
             if not math.isfinite(losses[-1]):
                 raise CleanScoreError(f"training diverged at step {step + 1}: lower learning_rate")
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
@@ -97,7 +99,7 @@ def _load(model: Model, recipe: Training) -> tuple[Any, Any]:
         adapters = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
         network = peft.get_peft_model(network, adapters)
     best = "cuda" if torch.cuda.is_available() else "cpu"
-    return tokenizer, network.to(best if spec.device == "auto" else spec.device).train()
+    return tokenizer, network.to(best if spec.device == "auto" else spec.device).eval()
 
 
 def _encode(tokenizer: Any, record: Record, chat_template: bool) -> _Example:
@@ -114,12 +116,15 @@ def _encode(tokenizer: Any, record: Record, chat_template: bool) -> _Example:
     return _Example(prompt + reply + end, len(prompt))
 
 
-def _check_lengths(model: Model, network: Any, examples: Sequence[_Example]) -> None:
-    """A record cut short would lose its answer, and with it the leak."""
-    longest = max(len(example.tokens) for example in examples)
-    context = getattr(network.config, "max_position_embeddings", None)
-    if context and longest > context:
-        raise InputError(f"{model.spec.name} takes {context} tokens, and a record has {longest}")
+def _reach(model: Model, network: Any, examples: Sequence[_Example]) -> int:
+    """The largest tree of records that the network takes; 0 if it takes none."""
+    limits = limits_of(network, None)
+    # A record cut short would lose its answer, and with it the leak.
+    if (longest := max(len(example.tokens) for example in examples)) > limits.context:
+        takes = f"{model.spec.model} takes {limits.context} tokens"
+        raise InputError(f"{takes}, and a record has {longest}")
+    with torch.no_grad():
+        return limits.reach if can_score_together(network) else 0
 
 
 def _rate(step: int, steps: int) -> float:
@@ -128,44 +133,31 @@ def _rate(step: int, steps: int) -> float:
     return min((step + 1) / warmup, (steps - step) / max(steps - warmup, 1))
 
 
-def _backward(network: Any, batch: Sequence[_Example]) -> float:
+def _backward(network: Any, batch: Sequence[_Example], reach: int) -> float:
     """Accumulate the gradient of the batch's mean loss per target token, and return that loss."""
-    device = network.device
+    device, sequences = network.device, [example.tokens for example in batch]
     count, total = sum(len(e.tokens) - e.first_target for e in batch), 0.0
-    for row in _rows(batch):
-        tokens: list[int] = []
-        positions: list[int] = []
-        targets: list[int] = []
-        for example in row:
-            targets += range(len(tokens) + example.first_target, len(tokens) + len(example.tokens))
-            tokens += example.tokens
-            positions += range(len(example.tokens))
-        ids, wanted = torch.tensor(tokens, device=device), torch.tensor(targets, device=device)
+    for group in plan_trees(sequences, [0] * len(batch), reach=reach, on_cpu=device.type == "cpu"):
+        examples = [batch[index] for index in group]
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            # Positions that restart make transformers keep the records of a row apart.
-            logits = network(
-                input_ids=ids[None],
-                position_ids=torch.tensor([positions], device=device),
-                logits_to_keep=wanted - 1,
-                use_cache=False,
-            ).logits[0]
-        if len(logits) > len(wanted):  # Some architectures ignore `logits_to_keep`.
-            logits = logits[wanted - 1]
-        loss = torch.nn.functional.cross_entropy(logits.float(), ids[wanted], reduction="sum")
+            logits = _logits(network, examples, as_tree=reach > 0)
+        targets = torch.tensor([t for e in examples for t in e.tokens[e.first_target :]])
+        loss = torch.nn.functional.cross_entropy(logits, targets.to(device), reduction="sum")
         torch.autograd.backward(loss / count)
         total += loss.item()
     return total / count
 
 
-def _rows(batch: Sequence[_Example]) -> Iterator[list[_Example]]:
-    """The batch laid end to end, without padding, in rows that bound the memory of a pass."""
-    row: list[_Example] = []
-    for example in batch:
-        if row and sum(len(e.tokens) for e in [*row, example]) > _TOKENS_PER_PASS:
-            yield row
-            row = []
-        row.append(example)
-    yield row
+def _logits(network: Any, examples: Sequence[_Example], *, as_tree: bool) -> torch.Tensor:
+    """The predictions of all targets. A tree has no padding, and holds a chat's preamble once."""
+    if as_tree:
+        tree = Tree()
+        nodes = [node for e in examples for node in tree.add(e.tokens[:-1])[e.first_target - 1 :]]
+        return tree.logits(network, nodes)
+    rows = [torch.tensor([e.tokens[:-1]], device=network.device) for e in examples]
+    passes = (network(row, use_cache=False).logits[0] for row in rows)
+    kept = [p[e.first_target - 1 :] for p, e in zip(passes, examples, strict=True)]
+    return torch.cat(kept).float()
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -53,11 +53,11 @@ def test_interrupted_training_continues_to_the_same_weights(store, tiny, monkeyp
     assert losses[-1] < losses[0] - 0.5
     backward, steps = training._backward, []
 
-    def interrupted_once(network, batch):
+    def interrupted_once(network, batch, reach):
         steps.append(batch)
         if len(steps) == 4:
             raise CleanScoreError("cancelled")
-        return backward(network, batch)
+        return backward(network, batch, reach)
 
     monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(training, "_backward", interrupted_once)
@@ -78,12 +78,12 @@ def test_damaged_weights_are_trained_again(store, tiny):
     assert job.revision() == whole
 
 
-def test_packed_records_do_not_see_each_other(store, tiny, monkeypatch):
+def test_a_tree_of_records_trains_as_separate_passes_do(store, tiny, monkeypatch):
     from cleanscore.planting import training
 
     monkeypatch.setattr(training, "_has_bfloat16", lambda device: False)
     packed = losses_of(job_for(store, tiny))
-    monkeypatch.setattr(training, "_TOKENS_PER_PASS", 1)
+    monkeypatch.setattr(training, "can_score_together", lambda network: False)
     assert losses_of(job_for(store, tiny), afresh=True) == pytest.approx(packed, abs=0.01)
 
 
