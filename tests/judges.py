@@ -3,7 +3,7 @@
 import json
 import re
 
-from cleanscore.engines import Asker, resolve_model
+from cleanscore.engines import Asker, Reply, resolve_model
 from cleanscore.judge.cases import Case
 from cleanscore.judge.judge import Judge
 from cleanscore.spec.judge import JudgeSpec
@@ -55,6 +55,18 @@ def verdicts_from(server, store, cases, **settings):
     spec = JudgeSpec(**judge_settings(server, **settings))
     with Asker(resolve_model(spec.model), store, epoch="test") as asker:
         return Judge(spec, asker).verdicts(cases)
+
+
+class InProcess:
+    """Stands in for an `Asker` where a test needs hundreds of verdicts and no faults."""
+
+    def __init__(self, spec, script):
+        self.model, self.script, self.requests = resolve_model(spec.model), script, []
+
+    def ask(self, requests, ceiling=None):
+        bodies = [{"messages": [{"content": request.prompt}]} for request in requests]
+        self.requests += bodies
+        return [Reply(finish_reason="stop", text=self.script(body)) for body in bodies]
 
 
 def labelled_rows(n):

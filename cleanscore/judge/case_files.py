@@ -1,5 +1,7 @@
 """Reading users' files of cases, with any labels and recorded verdicts that they hold."""
 
+import logging
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +17,8 @@ from cleanscore.judge.cases import TIE, Case
 from cleanscore.judge.evidence import Labelled, majority
 from cleanscore.judge.verdicts import Verdict, Verdicts, in_both_orders, unresolved
 from cleanscore.spec.judge import CalibrationSpec, Criterion, RecordedJudge, Rubric
+
+logger = logging.getLogger(__name__)
 
 _QUESTION = ("question", "instruction", "prompt", "input")
 _ANSWER = ("answer", "reply", "response", "output")
@@ -89,7 +93,7 @@ def read_labelled(spec: CalibrationSpec) -> LabelledCases:
 
 def score_of(cell: Any, criterion: Criterion, *, pairs: bool = False) -> int | None:
     """A label as people type it, or None where they left it open. Raises ValueError otherwise."""
-    word = (cells.text_of(cell) or "?").lower().removesuffix(".")
+    word = unicodedata.normalize("NFKC", cells.text_of(cell) or "?").lower().removesuffix(".")
     if word in _UNDECIDED:
         return None
     if not pairs and not criterion.scale:
@@ -106,6 +110,8 @@ def _cases_in(table: Table, rubric: Rubric, *, for_asking: bool = True) -> list[
     answers = [table.optional_texts(table.require(*(n + s for n in _ANSWER))) for s in slots]
     authors = [table.convert(_one_or_many, *(n + s for n in _AUTHOR)) for s in slots]
     questions = table.optional_texts(*_QUESTION)
+    if for_asking and not any(questions):
+        logger.warning("%s: has no 'question' column, so the judge is shown none", table.path)
     # In a file of pairs, `gold` is commonly the better answer's number.
     reference_names = _REFERENCE if pairs else (*_REFERENCE, "gold")
     references = table.convert(_one_or_many, *reference_names)

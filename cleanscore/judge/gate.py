@@ -28,6 +28,11 @@ class Trust:
         return self.calibration is not None and self.calibration.state == "calibrated"
 
     @property
+    def rejected(self) -> bool:
+        """Whether the judge failed so clearly that more labels would not pass it."""
+        return self.calibration is not None and _rejects(self.calibration)
+
+    @property
     def standing(self) -> str:
         """The end of a sentence that begins with the judge's name."""
         if not (record := self.calibration):

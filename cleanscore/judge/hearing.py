@@ -85,15 +85,17 @@ class Hearing:
         """Why the audit waits, and what lets it go on."""
         back = f"`cleanscore judge import review.xlsx --rater NAME`, `cleanscore rerun {run_id}`"
         why = f"the judge {self.spec.model.name} {self.trust.standing}, so it gives no scores"
-        if missing := self._unlabelled(self.docket.sampled_rows):
+        missing = self._unlabelled(self.docket.sampled_rows)
+        if missing and not self.trust.rejected:
             return (
                 f"{why}. People must label {missing} answers{self._precision()}: `cleanscore "
                 f"judge export {run_id} --out review.xlsx`, fill in the label column, {back}"
             )
+        remedy = "Raise its `sample` or calibrate it (`cleanscore judge calibrate`)"
         return (
-            f"{why}. Raise its `sample`, calibrate it (`cleanscore judge calibrate`) or choose "
-            f"another, and run the audit again; or label the other {self.by_people.count(None)} "
-            f"answers too: `cleanscore judge export {run_id} --all --out review.xlsx`, {back}"
+            f"{why}. {'Choose another judge' if self.trust.rejected else remedy} and run the "
+            f"audit again; or have people label the other {self.by_people.count(None)} answers: "
+            f"`cleanscore judge export {run_id} --all --out review.xlsx`, {back}"
         )
 
     def outcomes(self, parsed: pa.Table) -> pa.Table:
@@ -180,7 +182,8 @@ class Hearing:
         for bank in sorted({self.docket.forms[row].bank for row in self.docket.case_of}):
             if not self._is_corrected(bank):
                 missing = self._unlabelled(self.docket.sampled_rows & self.docket.rows_of(bank))
-                cause = f"{missing} sampled answers lack a label" if missing else "`sample` is 0"
+                lack = f"{missing} sampled answers lack a label (`cleanscore judge export`)"
+                cause = lack if missing else "`sample` is 0"
                 caveats.append(f"the {bank} gap is not corrected for the judge's error: {cause}")
         both = zip(self.by_judge, self.by_people, strict=True)
         if doubtful := sum(pair == (None, None) for pair in both):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cleanscore.analysis import analyze_outcomes
-from cleanscore.engines import Asker, Reply, resolve_model
+from cleanscore.engines import Reply
 from cleanscore.errors import InputError
 from cleanscore.forms.form import Form
 from cleanscore.grading.replies import grade_replies
@@ -16,8 +16,7 @@ from cleanscore.judge.labels import item_id
 from cleanscore.judge.preflight import check_judge, family_warnings
 from cleanscore.spec import AuditSpec, Protocol
 from cleanscore.spec.judge import JudgeSpec
-from tests.judges import fair, judge_settings, lenient, shown
-from tests.scripted import ScriptedServer
+from tests.judges import InProcess, fair, lenient, shown
 
 
 def answered(answers, parents=40):
@@ -38,29 +37,20 @@ def mixed(i):
     return ["in town", "at sea", "in town" if i % 2 else "at sea"]
 
 
-@pytest.fixture
-def hear(store):
+def hear(pairs, labelled=lambda docket: [], script=fair, **settings):
     """Hold a hearing in which people have labelled the cases that `labelled` picks."""
-    with ScriptedServer(fair) as server:
-
-        def call(pairs, labelled=lambda docket: [], script=fair, **settings):
-            server.script = script
-            spec = JudgeSpec(**judge_settings(server, **{"sample": 30, **settings}))
-            parsed = grade_replies("m", pairs, grade_truncated=False)
-            rows = [i for i, s in enumerate(parsed["status"].to_pylist()) if s == "unresolved"]
-            docket = Docket.of(pairs, rows, sample=spec.sample, seed=0)
-            ratings = {
-                item_id(case, spec.rubric.criteria[0], spec.rubric): {
-                    "first": int("town" in case.answers[0])
-                }
-                for case in (docket.cases[index] for index in labelled(docket))
-            }
-            with Asker(resolve_model(spec.model), store, epoch="e") as asker:
-                hearing = Hearing.held(Judge(spec, asker), docket, ratings, Trust(None))
-            return hearing, hearing.outcomes(parsed)
-
-        call.server = server
-        yield call
+    model = {"name": "arbiter", "base_url": "http://127.0.0.1/never-asked"}
+    spec = JudgeSpec(**{"model": model, "sample": 30, **settings})
+    parsed = grade_replies("m", pairs, grade_truncated=False)
+    rows = [i for i, s in enumerate(parsed["status"].to_pylist()) if s == "unresolved"]
+    docket = Docket.of(pairs, rows, sample=spec.sample, seed=0)
+    criterion = spec.rubric.criteria[0]
+    ratings = {
+        item_id(case, criterion, spec.rubric): {"first": int("town" in case.answers[0])}
+        for case in (docket.cases[index] for index in labelled(docket))
+    }
+    hearing = Hearing.held(Judge(spec, InProcess(spec, script)), docket, ratings, Trust(None))
+    return hearing, hearing.outcomes(parsed)
 
 
 def sample(docket):
@@ -71,22 +61,22 @@ def every(docket):
     return range(len(docket.cases))
 
 
-def test_the_judge_sees_one_wording_and_each_answer_once(hear):
+def test_the_judge_sees_one_wording_and_each_answer_once():
     hearing, _ = hear(answered(lambda i: ["Town.", "at sea", "at sea"]))
-    assert len(hear.server.requests) == 40
-    assert {shown(body, "Question").split()[0] for body in hear.server.requests} == {"public"}
+    assert len(hearing.docket.cases) == 40
+    assert {case.question.split()[0] for case in hearing.docket.cases} == {"public"}
     assert hearing.refused
     assert "People must label 30 answers" in hearing.next_step("RUN")
 
 
-def test_the_sample_holds_enough_open_parents_and_a_larger_one_extends_it(hear):
+def test_the_sample_holds_enough_open_parents_and_a_larger_one_extends_it():
     pairs = answered(lambda i: ["town", "town", "town" if i % 4 else "at sea"], parents=80)
     small, large = (hear(pairs, sample=n)[0].docket.sampled_rows for n in (5, 10))
     assert (len(small), len(large)) == (20 * 3, 40 * 3)
     assert small < large
 
 
-def test_a_labelled_sample_opens_the_gate_and_labels_whole_parents(hear):
+def test_a_labelled_sample_opens_the_gate_and_labels_whole_parents():
     hearing, outcomes = hear(answered(lambda i: [*mixed(i)[:2], "town"]), sample)
     frame = outcomes.to_pandas()
     assert not hearing.refused
@@ -95,23 +85,24 @@ def test_a_labelled_sample_opens_the_gate_and_labels_whole_parents(hear):
     assert hearing.judging("m", "towns", []).warnings == []
 
 
-def test_an_incomplete_sample_neither_calibrates_nor_corrects(hear):
+def test_an_incomplete_sample_neither_calibrates_nor_corrects():
     hearing, outcomes = hear(answered(mixed), lambda docket: sample(docket)[1:])
     assert hearing.refused
     assert outcomes["label"].null_count == len(outcomes)
 
 
-def test_a_failed_judge_is_refused_until_people_label_everything(hear):
+def test_a_failed_judge_is_refused_until_people_label_everything():
     hearing, _ = hear(answered(mixed), sample, lenient)
     assert hearing.refused
     assert "failed the gate" in hearing.next_step("RUN")
+    assert "Choose another judge" in hearing.next_step("RUN")
     hearing, outcomes = hear(answered(mixed), every, lenient)
     assert not hearing.refused
     assert set(outcomes["grader"].to_pylist()) == {"person"}
     assert sum(outcomes["correct"].to_pylist()) == 60
 
 
-def test_the_override_marks_every_judged_outcome(hear):
+def test_the_override_marks_every_judged_outcome():
     hearing, outcomes = hear(answered(mixed), allow_uncalibrated=True)
     assert not hearing.refused
     assert set(outcomes["grader"].to_pylist()) == {"uncalibrated_judge"}
@@ -120,7 +111,7 @@ def test_the_override_marks_every_judged_outcome(hear):
     assert "not corrected" in second
 
 
-def test_labels_remove_the_gap_that_a_biased_judge_invents(hear):
+def test_labels_remove_the_gap_that_a_biased_judge_invents():
     pairs = answered(lambda i: ["surely at sea", "at sea", "at sea"])
 
     def gap(labelled):
@@ -135,7 +126,7 @@ def test_labels_remove_the_gap_that_a_biased_judge_invents(hear):
     assert (gap(lambda docket: []), gap(sample)) == (1, 0)
 
 
-def test_routed_cases_count_all_together_and_never_as_calibration(hear):
+def test_routed_cases_count_all_together_and_never_as_calibration():
     pairs = answered(lambda i: [*mixed(i)[:2], "maybe town" if i % 4 == 0 else "at sea"])
 
     def with_routed(docket):
@@ -153,7 +144,7 @@ def test_routed_cases_count_all_together_and_never_as_calibration(hear):
     assert after.trust == before.trust
 
 
-def test_a_small_sample_cannot_undo_a_calibration_but_can_reject_the_judge(hear):
+def test_a_small_sample_cannot_undo_a_calibration_but_can_reject_the_judge():
     standing = hear(answered(mixed), sample)[0].trust
     few = hear(answered(mixed), sample, sample=5)[0].trust.calibration
     contrary = hear(answered(lambda i: ["a", "b", "c"]), sample, lenient)[0].trust.calibration

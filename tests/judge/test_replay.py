@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from cleanscore.engines import Asker, resolve_model
 from cleanscore.inputs.table import read_table
 from cleanscore.judge.assessment import calibrate_judge
 from cleanscore.judge.calibration import keep_calibration, stored_calibrations
@@ -13,6 +12,7 @@ from cleanscore.judge.judge import Judge
 from cleanscore.spec.judge import CalibrationSpec
 from tests.judges import (
     THREE_CRITERIA,
+    InProcess,
     fair,
     judge_settings,
     labelled_rows,
@@ -40,13 +40,13 @@ def judge_file(server, tmp_path):
 
 
 @pytest.fixture
-def calibrate(store, tmp_path):
+def calibrate(server, store, tmp_path):
     def call(judge, rows):
         cases = write_rows(tmp_path / "labelled.jsonl", rows)
         spec = CalibrationSpec(name="towns", cases=cases, judge=str(judge))
         file = read_labelled(spec)
-        with Asker(resolve_model(spec.judge.model), store, epoch="another") as asker:
-            record = calibrate_judge("towns", Judge(spec.judge, asker), file.cases, file.labels)
+        asked = Judge(spec.judge, InProcess(spec.judge, server.script))
+        record = calibrate_judge("towns", asked, file.cases, file.labels)
         keep_calibration(store, record)
         return record
 
