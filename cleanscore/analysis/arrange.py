@@ -126,7 +126,7 @@ class Group:
 
     def bank(self, *, audit: bool) -> Integers:
         """The rows of the audit bank, or of the control bank."""
-        return self.rows[self.columns.audit[self.rows] == audit]
+        return np.compress(self.columns.audit[self.rows] == audit, self.rows)
 
     def rungs(self, *, audit: bool) -> set[str]:
         """The rungs on which a bank has fresh forms."""

@@ -109,6 +109,7 @@ def _analyze_benchmark(
             analyze_rung(group, rung, role, rules[role], surviving.get(rung, PAPER_SHARE))
             for rung, role in roles.items()
         ]
-        fields = dict(rungs[0]) | {"uncalibrated": any(rung.uncalibrated for rung in rungs)}
+        fields = dict(rungs[0])
+        fields["uncalibrated"] = any(rung.uncalibrated for rung in rungs)
         results.append(Result(**fields, rungs=rungs, ranking=ranked.get(group.model)))
     return results

@@ -11,7 +11,7 @@ _MUCH_EASIER = 0.15
 
 def notes_on(result: RungResult, audit: Scores, control: Scores) -> list[str]:
     """Whole sentences, the gravest first."""
-    return [*_grading(result, audit, control), *_controls(result), *_parents(result)]
+    return [*_grading(result, audit, control), *_controls(result), *_parents(result, control)]
 
 
 def _grading(result: RungResult, audit: Scores, control: Scores) -> Iterator[str]:
@@ -53,17 +53,19 @@ def _controls(result: RungResult) -> Iterator[str]:
         yield f"A bank has fewer than {SMALLEST_BANK} parents: too few to conclude much from."
 
 
-def _parents(result: RungResult) -> Iterator[str]:
+def _parents(result: RungResult, control: Scores) -> Iterator[str]:
     if result.n_ineligible:
         total = result.n_parents + result.n_ineligible
         yield (
             f"Only {result.n_parents} of {total} parents have a form on this rung. Its figures and "
             "bounds refer to those eligible parents only."
         )
+    if len(control) and control.grid.n_ineligible:
+        yield f"Controls without a form on this rung ({control.grid.n_ineligible}) do not count."
     if result.n_incomplete:
         yield (
             f"Parents with fewer fresh forms than others ({result.n_incomplete}) count with the "
             "mean of those that they have."
         )
-    if result.n_clusters:
-        yield f"The intervals count clusters ({result.n_clusters}), not parents, as independent."
+    if result.n_clusters or control.grid.clusters is not None:
+        yield "Parents that share a cluster count as one unit in the intervals, which widens them."

@@ -52,9 +52,9 @@ def estimate_mean(values: Floats, *, clusters: Integers | None = None) -> Estima
     return _padded(mean, variance, size, float(squares.sum()), float(squares @ deviations))
 
 
-def estimate_means(values: Floats, counts: Integers) -> Estimate:
+def estimate_means(values: Floats, counts: Integers | Floats) -> Estimate:
     """`estimate_mean` of many samples of one size. Each row counts how often each value occurs."""
-    n = int(counts[0].sum())
+    n = round(float(counts[0].sum()))
     means = counts @ values / n
     deviations = values - means[:, None]
     weighted = counts * deviations * deviations
@@ -74,7 +74,7 @@ def lower_limit(*terms: Estimate, alpha: float) -> Numbers:
     """The one-sided limit for the sum of independent means, with Welch's degrees of freedom."""
     z = float(ndtri(1 - alpha))
     variances = [term.variance + z**2 * term.pad_low for term in terms]
-    total = np.sum(variances, axis=0)
+    total = sum(variances)
     spread = sum(v**2 / term.degrees_of_freedom for v, term in zip(variances, terms, strict=True))
     # Under one degree of freedom the quantile overflows, and the padding alone spans every gap.
     freedom = np.maximum(total**2 / spread, 1)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
-from cleanscore.stats.estimate import Estimate, estimate_means, lower_limit
+from cleanscore.stats.estimate import Estimate, Numbers, estimate_means, lower_limit
 from cleanscore.stats.types import Floats, Integers
 
 SMALLEST_BANK = 25
@@ -85,9 +85,7 @@ class Simulation:
         leaked = self.audit.leaked(effect)
         audit = estimate_means(leaked.values, leaked.draw(sizes.parents, draws, rng))
         control = estimate_means(self.control.values, self.control.draw(sizes.controls, draws, rng))
-        mismatch = self.audit.mean - self.control.mean
-        low = lower_limit(audit, -control, alpha=self.alpha) - mismatch
-        return float(np.mean(low > self.radius))
+        return float(np.mean(self._clearance(audit, control) > 0))
 
     def cheapest(
         self, effect: float, *, power: float, control_cost: float = 1, population: int | None = None
@@ -95,22 +93,38 @@ class Simulation:
         """The sizes of least cost that reach `power`, if any do. A parent costs 1."""
         scales = range(SMALLEST_BANK, 4 * LARGEST_BANK + 1, _STEP)
 
-        def smallest(ratio: float, draws: int) -> Sizes | None:
+        def smallest(ratio: float, power_of: Callable[[float, Sizes], float]) -> Sizes | None:
             def at(scale: int) -> Sizes:
                 controls = max(_STEP * round(ratio * scale / _STEP), SMALLEST_BANK)
                 parents = min(scale, population or scale, LARGEST_BANK)
                 return Sizes(parents, min(controls, LARGEST_BANK))
 
-            place = bisect_left(scales, power, key=lambda s: self.power(effect, at(s), draws=draws))
+            place = bisect_left(scales, power, key=lambda scale: power_of(effect, at(scale)))
             return at(scales[place]) if place < len(scales) else None
 
+        # The cost is nearly flat around the best ratio, so simulation noise must not choose it.
         costs = {
             ratio: sizes.parents + control_cost * sizes.controls
             for ratio in _CONTROLS_PER_PARENT / math.sqrt(control_cost)
-            if (sizes := smallest(ratio, 2_000))
+            if (sizes := smallest(ratio, self._normal_power))
         }
-        # The rough search favours a ratio that was lucky, so its sizes are found again.
-        return smallest(min(costs, key=costs.__getitem__), 20_000) if costs else None
+        return smallest(min(costs, key=costs.__getitem__), self.power) if costs else None
+
+    def _normal_power(self, effect: float, sizes: Sizes) -> float:
+        audit, control = (
+            estimate_means(pool.values, size * pool.shares[None, :])
+            for pool, size in (
+                (self.audit.leaked(effect), sizes.parents),
+                (self.control, sizes.controls),
+            )
+        )
+        error = np.sqrt(audit.variance + control.variance)
+        return float(ndtr(self._clearance(audit, control) / error).item())
+
+    def _clearance(self, audit: Estimate, control: Estimate) -> Numbers:
+        """How far the lower limit clears the radius, once the pools' own means are aligned."""
+        mismatch = self.audit.mean - self.control.mean
+        return lower_limit(audit, -control, alpha=self.alpha) - mismatch - self.radius
 
 
 def detectable_effect(

@@ -1,0 +1,69 @@
+"""`analyze` and `plan` on the command line."""
+
+import pandas as pd
+import pytest
+
+from tests.analysis.building import LEAKED, LEVEL, banks
+
+CONTRACT = {
+    *("model", "benchmark", "n_parents", "n_nonzero", "public_accuracy", "fresh_accuracy", "gap"),
+    *("gap_interval", "interval_method", "control_gap", "sensitivity", "verdict"),
+}
+
+
+@pytest.fixture
+def outcomes(tmp_path):
+    rows = banks(LEAKED, model="[red]one", grader="uncalibrated_judge") + banks(LEVEL, model="two")
+    pd.DataFrame(rows + banks(LEAKED, benchmark="c")).to_csv(tmp_path / "o.csv", index=False)
+    return tmp_path / "o.csv"
+
+
+def test_json_keeps_the_contract(cli, outcomes):
+    results = cli("analyze", outcomes, "--json").json
+    assert [(r["verdict"], r["uncalibrated"], r["protocol"]) for r in results] == [
+        ("advantage", True, "default"),
+        ("none_found", False, "default"),
+        ("advantage", False, "default"),
+    ]
+    assert all(set(figures) >= CONTRACT for r in results for figures in (r, *r["rungs"]))
+
+
+def test_the_terminal_says_what_was_found_and_what_could_be_missed(cli, outcomes):
+    shown = cli("analyze", outcomes).out
+    for text in ("[red]one", "advantage (uncalibrated)", "detectable", "no bound", "b: ranking"):
+        assert text in shown
+
+
+def test_a_named_population_overrides_a_bare_one(cli, outcomes):
+    found = cli("analyze", outcomes, "--population", "c=100", "--population", 900, "--json").json
+    assert [r["gap_interval"][1] - r["gap_interval"][0] < 1e-9 for r in found] == [0, 0, 1]
+
+
+def test_plan_from_a_pilot(cli, outcomes):
+    plan = cli("plan", "--effect", 0.2, "--pilot", outcomes, "--benchmark", "c", "--json").json
+    powers = [point["power"] for point in plan["power_curve"]]
+    assert powers == sorted(powers)
+    assert 0.8 <= plan["power"] < 0.85
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("analyze FILE --population x=5", "no benchmark 'x'"),
+        ("analyze FILE --population b=many", "expected a count"),
+        ("analyze FILE --population 500 --population 600", "given twice"),
+        ("analyze FILE --protocol papre", "'default' or 'paper'"),
+        ("analyze FILE --primary-rung withheld", "cannot give a verdict"),
+        ("analyze FILE --radius nan", "radius"),
+        ("plan --effect 10", "must be a fraction"),
+        ("plan --effect 0.02", "above the radius"),
+        ("plan --power 80", "the power must be a fraction"),
+        ("plan --effect 0.03 --population 50", "no audit finds"),
+        ("plan --pilot FILE", "choose a --benchmark from b, c"),
+        ("plan --pilot absent.csv", "no such file"),
+    ],
+)
+def test_bad_arguments_have_a_cause(cli, outcomes, arguments, cause):
+    done = cli(*(outcomes if word == "FILE" else word for word in arguments.split()))
+    assert (done.code, done.out) == (2, "")
+    assert cause in " ".join(done.err.split())
