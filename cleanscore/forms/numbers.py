@@ -26,9 +26,11 @@ def numbers_forms(parent: Form, *, count: int, seed: int) -> list[Form]:
 
     Raises `IneligibleError` if the solution's trace is uncertain or no change is sensible.
     """
-    trace = trace_of(parent)
+    # One space for each character, so that places hold: "three quarters" may have a no-break one.
+    spaced = re.sub(r"\s", " ", parent.question)
+    trace = trace_of(replace(parent, question=spaced))
     forms: dict[Fraction, Form] = {}
-    for change in _changes(trace, parent.question, rng_for(parent, NUMBERS, seed)):
+    for change in _changes(trace, spaced, rng_for(parent, NUMBERS, seed)):
         operands = trace.operands_after(change)
         if operands is None or not _stays_sensible(trace, operands):
             continue

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -28,7 +29,6 @@ _USUAL = {
 _HEADERLESS = ("question", "a", "b", "c", "d", "answer")
 """MMLU's original files."""
 _UNIT_SIGNS = "$\u20ac\u00a3% \u00a0"
-_MOSTLY = 0.8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +119,8 @@ def _rows(table: Table, columns: Columns) -> list[_Row]:
             solution, answer = solution or answer, answer.rpartition("####")[2].strip()
         if not question or not answer:
             raise table.error(index, f"the {'answer' if question else 'question'} is empty")
+        if question.lower().rstrip(":") in ("total", "totals", "grand total"):
+            raise table.error(index, "this is a row of totals, not a question; remove it")
         rows.append(
             _Row(
                 table=table,
@@ -225,19 +227,22 @@ def _kind(rows: Sequence[_Row], source: Source) -> Kind:
             "source's `columns: {options: ...}`, or set `kind: text`"
         )
     numbers = sum(bool(cells.decimal_marks(row.answer.strip(_UNIT_SIGNS))) for row in rows)
-    return "number" if numbers >= _MOSTLY * len(rows) else "text"
+    # Among numbers, a stray word is more likely a slip than a sign of free text.
+    return "number" if numbers > len(rows) / 2 else "text"
 
 
 def _gold(row: _Row, kind: Kind) -> str:
     if kind != "number":
         return row.answer
     try:
-        return cells.plain_number(row.answer.strip(_UNIT_SIGNS), row.decimal_mark)
+        digits = cells.plain_number(row.answer.strip(_UNIT_SIGNS), row.decimal_mark)
     except ValueError as error:
         raise row.error(
             f"the answer is {cells.shown(row.answer)}; {error}, or set the source's `kind` to "
             "symbolic or text"
         ) from None
+    digits = f"{Decimal(digits):f}"
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
 def _keys(rows: Sequence[_Row], style: KeyStyle | None) -> list[str]:

@@ -168,7 +168,7 @@ def test_a_flipped_form_is_kept_only_if_it_is_solved_blind(build):
 
 def test_drafted_controls_are_new_distinct_and_solved_blind(build):
     texts = [
-        "Question: Ivo packs 9 crates with 6 melons each and sells 3. How many are left?\nAnswer: 51",
+        "Question: Ivo packs 9 crates with 6 melons each and sells 3. How many left?\nAnswer: 51",
         "Question: A choir has 5 rows of 12 singers. What is its size?\nAnswer: 61",
         "No idea.",
         *[

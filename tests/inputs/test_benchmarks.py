@@ -90,6 +90,11 @@ def test_a_column_mapping(read):
     assert (form.parent_id, form.question, form.gold) == ("7", "It rains.\n\nWet?", "B")
 
 
+def test_numbers_as_spreadsheets_write_them(read):
+    forms = read("question;answer\nQ?;1,2E+03\nR?;4,50\nS?;-5\n", "b.csv")
+    assert [form.gold for form in forms] == ["1200", "4.5", "-5"]
+
+
 def test_free_text(read):
     forms = read([{"question": "Who?", "answer": ["Ada"]}, {"question": "When?", "answer": 1843}])
     assert [(form.kind, form.gold) for form in forms] == [("text", "Ada"), ("text", "1843")]
@@ -100,6 +105,10 @@ def test_free_text(read):
     [
         ([{"text": "Q?", "answer": 1}], "no column holds the question"),
         ([{"question": "Q?", "answer": 1}, {"question": "R?"}], "line 2: the answer is empty"),
+        (
+            [{"question": q, "answer": 1} for q in ("Q?", "Total")],
+            "line 2: this is a row of totals",
+        ),
         ([{"question": "Q?", "answer": "B"}], "no options were found"),
         ([{"question": "Q?", "answer": "B", "options": ["x"]}], "2 to 10 options"),
         ([{"question": "Q?", "answer": "E", "options": COLOURS}], "names no option"),
