@@ -202,8 +202,9 @@ def _judge(judge: str, rubric: str | None, allow_uncalibrated: bool) -> "JudgeSp
     from cleanscore.spec import load_spec, parse_spec
     from cleanscore.spec.judge import YAML_SUFFIXES, JudgeSpec
 
-    is_file = judge.endswith(YAML_SUFFIXES)
-    settings = dict(load_spec(Path(judge), JudgeSpec)) if is_file else {"model": judge}
+    settings: dict[str, object] = {"model": judge}
+    if judge.endswith(YAML_SUFFIXES):
+        settings = dict(load_spec(Path(judge), JudgeSpec))
     if rubric:
         settings["rubric"] = rubric
     if allow_uncalibrated:

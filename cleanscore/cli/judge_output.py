@@ -97,4 +97,6 @@ def _span(ends: Interval, sign: str = "") -> str:
 
 
 def _with_interval(found: Estimate | None, style: str) -> str | None:
-    return found and f"{found.value:{style}} ({found.low:{style}} to {found.high:{style}})"
+    if found is None:
+        return None
+    return f"{found.value:{style}} ({found.low:{style}} to {found.high:{style}})"
