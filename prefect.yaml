@@ -24,3 +24,19 @@ deployments:
     schedules:
       - cron: "0 6 * * 1"
         timezone: UTC
+
+  - name: on-demand
+    description: Plants the leak of deployments/plant.yaml, or of the file that you name.
+    entrypoint: cleanscore.flows.plant.plant
+    work_pool: *work_pool
+    concurrency_limit: 1
+    tags: [cleanscore]
+    parameters:
+      audit_file: "{{ paths.deployments }}/plant.yaml"
+
+  - name: on-demand
+    description: Calibrates a judge against the labels of the calibration file that you name.
+    entrypoint: cleanscore.flows.calibrate.calibrate
+    work_pool: *work_pool
+    concurrency_limit: 1
+    tags: [cleanscore]

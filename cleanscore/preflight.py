@@ -1,18 +1,28 @@
 """Everything about an audit that can be checked before any work is done or anything is spent."""
 
+import logging
+
+from cleanscore.analysis.audit import primary_rung
+from cleanscore.analysis.planning import size_warning
 from cleanscore.engines import Model, check_runnable, resolve_model
+from cleanscore.forms.origins import given_audit_forms, given_control_forms, public_forms
 from cleanscore.forms.preflight import check_benchmark
 from cleanscore.inference import check_askable
+from cleanscore.judge.preflight import check_judge
 from cleanscore.pinning import pin
-from cleanscore.spec import AuditSpec
+from cleanscore.planting.result import surviving_shares
+from cleanscore.spec import AuditSpec, BenchmarkSpec
 from cleanscore.store import Store
 from cleanscore.store.runs import Run, StageRecord
+
+logger = logging.getLogger(__name__)
 
 
 def check_audit(spec: AuditSpec) -> list[Model]:
     """Check the audit's files, and resolve its models."""
     for benchmark in spec.benchmarks:
-        check_benchmark(benchmark)
+        primary_rung(benchmark.name, check_benchmark(benchmark), (), spec.protocol)
+    check_judge(spec, (form for b in spec.benchmarks for form in given_audit_forms(b)))
     return [resolve_model(model) for model in spec.every_model()]
 
 
@@ -22,6 +32,9 @@ def start_audit(spec: AuditSpec, store: Store, fresh: bool = False) -> Run:
     check_askable(spec)
     for model in models:
         check_runnable(model.spec)
+    for benchmark in spec.benchmarks:
+        surviving_shares(store, benchmark)
+        _warn_if_too_small(spec, benchmark)
     settings = spec.model_dump(mode="json")
     run = Run.create(store, flow="audit", name=spec.name, settings=settings, fresh=fresh)
     for model in models:
@@ -38,3 +51,13 @@ def planned_stages(spec: AuditSpec) -> list[StageRecord]:
         *(StageRecord(stage="judge", model=m, benchmark=b) for m in models for b in benchmarks),
         *(StageRecord(stage=s) for s in ("register", "analyze", "report")),
     ]
+
+
+def _warn_if_too_small(spec: AuditSpec, benchmark: BenchmarkSpec) -> None:
+    parents = benchmark.sample or len(public_forms(given_audit_forms(benchmark)))
+    controls = len(public_forms(given_control_forms(benchmark)))
+    if benchmark.controls and (benchmark.controls.generate or benchmark.controls.size):
+        controls = benchmark.controls.wanted
+    sizes = {"parents": parents, "controls": controls, "models": len(spec.models)}
+    if warning := size_warning(benchmark.name, **sizes, protocol=spec.protocol):
+        logger.warning("%s", warning)

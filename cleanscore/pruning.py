@@ -40,7 +40,7 @@ def usage(store: Store, *, keep: int | None = None) -> list[Usage]:
 
 
 def prune(store: Store, *, keep: int | None = None) -> int:
-    """Delete artifacts, replies and trained weights that only older runs use, and return the bytes freed.
+    """Delete artifacts, replies and weights that no kept run uses; return the bytes freed.
 
     The latest `keep` runs of each name are kept, or all for `None`.
     """

@@ -87,10 +87,17 @@ class PrefectApi:
         self.url, self._client = url, httpx.Client(base_url=url, timeout=60)
 
     def get(self, path):
-        return self._client.get(path).raise_for_status().json()
+        return self._send("GET", path, None)
 
     def post(self, path, **body):
-        return self._client.post(path, json=body).raise_for_status().json()
+        return self._send("POST", path, body)
+
+    def _send(self, method, path, body):
+        def unless_busy():
+            response = self._client.request(method, path, json=body)
+            return response.status_code != 503 and response
+
+        return until(unless_busy).raise_for_status().json()
 
     def of_flow_run(self, kind, flow_run_id):
         return self.post(f"/{kind}/filter", flow_runs={"id": {"any_": [flow_run_id]}})

@@ -1,8 +1,8 @@
 """Commands that start, inspect and repeat runs."""
 
-import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cleanscore.cli.common import ForceOption, JsonOption, StoreOption, print_json, print_table
+from cleanscore.cli.judge import calibrate_and_print
+from cleanscore.cli.plant import plant_and_print
 from cleanscore.cli.summary import print_results
 from cleanscore.errors import InputError
 
@@ -103,19 +105,18 @@ def rerun(
     as_json: JsonOption = False,
 ) -> None:
     """Redo a run's failed or named stages, with the settings and models in its manifest."""
-    from cleanscore.flows.launch import launch
     from cleanscore.store import Store
     from cleanscore.store.runs import Run, check_force
 
     found = Run.find(Store.open(store), run)
     manifest = found.manifest()
     check_force(stage or (), manifest.stages.values())
-    if manifest.flow == "audit":
-        audit_and_print(found, force=stage or (), fail_on=fail_on, as_json=as_json)
-        return
-    flow = getattr(importlib.import_module(f"cleanscore.flows.{manifest.flow}"), manifest.flow)
-    launch(flow, found, force=stage or ())
-    status(found.id, store, as_json)
+    run_and_print: dict[str, Callable[..., None]] = {
+        "audit": partial(audit_and_print, fail_on=fail_on),
+        "plant": plant_and_print,
+        "calibrate": calibrate_and_print,
+    }
+    run_and_print[manifest.flow](found, force=stage or (), as_json=as_json)
 
 
 @app.command(epilog="Example: cleanscore report maths-weekly")

@@ -1,15 +1,19 @@
 """Everything that a report says, gathered from a run. It holds no form's text."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
 from pydantic import BaseModel
 
+from cleanscore import __version__
 from cleanscore.analysis import RESULTS, Result, results_in
 from cleanscore.engines import Model
 from cleanscore.errors import InputError
+from cleanscore.forms.records import COVERAGE, DROPPED, NOTICES
 from cleanscore.grading.outcome import OUTCOMES
+from cleanscore.judge.judging import JUDGING, Judging, judgings_in
 from cleanscore.registration import REGISTRATION, Registration
 from cleanscore.report.history import Exposure, Look, exposures, history_of
 from cleanscore.store import TableFormat
@@ -42,21 +46,35 @@ class Tokens(BaseModel):
     completion: int | None
 
 
+class Losses(BaseModel):
+    """How many of a bank's parents have forms on a rung, and why the others have none."""
+
+    benchmark: str
+    bank: str
+    rung: str
+    parents: int
+    kept: int
+    causes: dict[str, int]
+
+
 class Report(BaseModel):
-    """The content of `report.json`."""
+    """The content of `report.json`. Outcomes from elsewhere give only a name and results."""
 
     format_version: int = 1
-    cleanscore_version: str
+    cleanscore_version: str = __version__
     name: str
-    partial: bool
-    unfinished: list[Unfinished]
     results: list[Result]
-    history: list[Look]
-    exposures: list[Exposure]
-    tokens: list[Tokens]
-    models: list[PinnedModel]
-    registration: Registration
-    settings: dict[str, Any]
+    partial: bool = False
+    unfinished: list[Unfinished] = []
+    notices: list[str] = []
+    losses: list[Losses] = []
+    judging: list[Judging] = []
+    history: list[Look] = []
+    exposures: list[Exposure] = []
+    tokens: list[Tokens] = []
+    models: list[PinnedModel] = []
+    registration: Registration | None = None
+    settings: dict[str, Any] = {}
 
 
 def collect(run: Run, read: Callable[[TableFormat], pa.Table]) -> Report:
@@ -69,18 +87,24 @@ def collect(run: Run, read: Callable[[TableFormat], pa.Table]) -> Report:
         for label, stage in sorted(manifest.stages.items())
         if stage.state in ("failed", "waiting")
     ]
+    judging = judgings_in(read(JUDGING))
+    notices = [f"{row['benchmark']}: {row['message']}" for row in read(NOTICES).to_pylist()]
+    notices += [warning for record in judging for warning in record.warnings]
     return Report(
         cleanscore_version=manifest.cleanscore_version,
         name=manifest.name,
         partial=bool(unfinished),
         unfinished=unfinished,
         results=results,
+        notices=list(dict.fromkeys(notices)),
+        losses=_losses(read(COVERAGE), read(DROPPED)),
+        judging=judging,
         history=history_of(run, results),
         exposures=exposures(run),
         tokens=_tokens(read(OUTCOMES)),
         models=[_pinned(Model.model_validate(model)) for model in manifest.models.values()],
         registration=Registration.from_table(read(REGISTRATION)),
-        settings=manifest.settings,
+        settings=_without_secrets(manifest.settings),
     )
 
 
@@ -100,3 +124,19 @@ def _tokens(outcomes: pa.Table) -> list[Tokens]:
     table = outcomes.group_by("model", use_threads=False).aggregate(sums)
     table = table.rename_columns(["model", "prompt", "completion"])
     return [Tokens(**row) for row in table.to_pylist()]
+
+
+def _losses(coverage: pa.Table, dropped: pa.Table) -> list[Losses]:
+    causes: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+    for row in dropped.to_pylist():
+        causes[row["benchmark"], row["bank"], row["rung"]][row["cause"]] += 1
+    return [
+        Losses(**row, causes=causes[row["benchmark"], row["bank"], row["rung"]])
+        for row in coverage.to_pylist()
+    ]
+
+
+def _without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
+    """Whoever knows a private seed can rebuild the fresh forms."""
+    public = [{k: v for k, v in b.items() if k != "private_seed"} for b in settings["benchmarks"]]
+    return {**settings, "benchmarks": public}

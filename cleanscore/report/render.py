@@ -13,6 +13,7 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cleanscore.analysis import Result
+from cleanscore.judge.calibration import ROW_HEADER
 from cleanscore.report import words
 from cleanscore.report.axes import Axis
 from cleanscore.report.content import Report
@@ -97,7 +98,7 @@ def _render(template: str, report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": words.percent, "points": words.points, "span": words.span}
-    environment.globals |= {"words": words, "Axis": Axis}
+    environment.globals |= {"words": words, "Axis": Axis, "CALIBRATION_HEADER": ROW_HEADER}
     settings = yaml.safe_dump(report.settings, sort_keys=False, allow_unicode=True)
     page = environment.get_template(template)
     return page.render(report=report, chapters=chapters, settings=settings)

@@ -74,9 +74,23 @@ def missed(result: RungResult) -> str:
     if result.detectable_effect is not None:
         size = f"{100 * result.detectable_effect:.0f}"
         text = f"An advantage under {size} points is missed more than one time in five."
-    if result.total_inflation:
-        return f"{text} {result.total_inflation.statement}"
-    return f"{text} Nor does a gap show the part of a leak that fresh forms keep."
+    if result.total_inflation and result.total_inflation.bound is not None:
+        total = f"{100 * result.total_inflation.bound:.1f}"
+        return f"{text} With what survives rewriting, memory adds at most {total} points."
+    return f"{text} Memory that survives rewriting is unseen, and has no bound."
+
+
+def surviving(result: RungResult) -> list[str]:
+    """How much of a leak this rung is taken to miss, where a bound rests on that."""
+    if not result.total_inflation:
+        return []
+    share = result.total_inflation.surviving
+    low, high = share.interval
+    source = "a borrowed figure, measured" if share.borrowed else "as measured"
+    return [
+        f"About {share.share:.0%} of a leak ({low:.0%} to {high:.0%}) survives rewriting: "
+        f"{source} {share.origin}."
+    ]
 
 
 def notes(results: Sequence[RungResult]) -> list[str]:

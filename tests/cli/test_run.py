@@ -1,0 +1,88 @@
+"""Bad input stops `run` before any work, with one line."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import typer
+
+from cleanscore.cli.app import app
+from cleanscore.store.runs import manifests
+from tests.audits import ROOT, write_audit
+
+ENDPOINT = {"name": "ours", "base_url": "http://127.0.0.1:1/v1"}
+
+
+def drop_public_row(text):
+    return "".join(line for line in text.splitlines(True) if not line.startswith("p100,public"))
+
+
+@pytest.mark.parametrize(
+    ("file", "edit", "cause"),
+    [
+        ("audit.yaml", lambda text: text.replace("forms.csv", "gone.csv"), "gone.csv"),
+        ("audit.yaml", lambda text: text.replace('"controls"', '"contrls"'), "mean 'controls'"),
+        ("forms.csv", drop_public_row, "'p100' has no public form"),
+        ("forms.csv", lambda text: text + "p100,fresh_1,Again?,3\n", "twice"),
+    ],
+)
+def test_bad_files(cli, store, tmp_path, file, edit, cause):
+    audit = write_audit(tmp_path, [ENDPOINT])
+    (tmp_path / file).write_text(edit((tmp_path / file).read_text()))
+    refused = cli("run", audit)
+    assert (refused.code, refused.out, refused.err.count("\n")) == (2, "", 1)
+    assert file in refused.err
+    assert cause in refused.err
+    assert not manifests(store)
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "cause"),
+    [
+        ({"models": ["./no such/folder/"]}, [], "unknown model"),
+        ({"models": [ENDPOINT | {"api_key_env": "UNSET_KEY"}]}, [], "UNSET_KEY is not set"),
+        ({"models": [ENDPOINT], "protocol": {"primary_rung": "wordng"}}, [], "mean 'wording'"),
+        ({"models": [ENDPOINT]}, ["--force", "infer:our"], "mean 'infer:ours'"),
+    ],
+)
+def test_bad_settings(cli, store, tmp_path, settings, flags, cause):
+    refused = cli("run", write_audit(tmp_path, **settings), *flags)
+    assert (refused.code, refused.err.count("\n")) == (2, 1)
+    assert cause in refused.err
+    assert not manifests(store)
+
+
+def test_init_writes_a_file_once(cli, tmp_path):
+    path = tmp_path / "audit.yaml"
+    assert cli("init", path).code == 0
+    assert "forms.csv" in cli("run", path).err
+    path.write_text("mine")
+    assert cli("init", path).code == 2
+    assert path.read_text() == "mine"
+
+
+def commands_of(group):
+    for command in group.commands.values():
+        yield from commands_of(command) if hasattr(command, "commands") else [command]
+
+
+COMMANDS = list(commands_of(typer.main.get_command(app)))
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
+def test_every_command_s_help_has_an_example(command):
+    assert "Example: cleanscore " in command.epilog
+
+
+def test_help_imports_neither_prefect_nor_torch():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "cleanscore", "--help"],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"prefect", "torch", "pandas"}
