@@ -1,7 +1,8 @@
 """Time CleanScore's engines beside their rivals, on one model and the paper's forms, in float32.
 
 Contestants take turns within each round, in an order that reverses every round, so that a busy
-machine slows all alike. Loading is not timed; CleanScore's saving of replies is.
+machine slows all alike. Loading is not timed; CleanScore's saving of replies is. On a busy machine,
+set OMP_NUM_THREADS=1 and read the CPU seconds, which include those of servers and workers.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import asyncio
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +20,7 @@ from time import perf_counter
 from typing import Any
 
 import openai
+import psutil
 
 from cleanscore.engines import Asker, Model, Reply, Request, resolve_model
 from cleanscore.forms.form import Form
@@ -87,27 +90,35 @@ def bare_client(server: Any, requests: Sequence[Request]) -> list[Reply]:
     return [Reply(finish_reason="stop", text=c.choices[0].message.content) for c in completions]
 
 
+def cpu_seconds() -> float:
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:2]) for process in family)
+
+
 def race(
     contestants: dict[str, Contestant], forms: list[Form], requests: list[Request], rounds: int
 ) -> None:
     seconds: dict[str, list[float]] = {name: [] for name in contestants}
-    replies = {}
+    cpu, replies = dict.fromkeys(contestants, 0.0), {}
     for contestant in contestants.values():
         contestant([Request(**vars(request) | {"max_tokens": 2}) for request in requests[:2]])
     for turn in range(rounds):
         for name in list(contestants)[:: -1 if turn % 2 else 1]:
-            started = perf_counter()
+            started, used = perf_counter(), cpu_seconds()
             replies[name] = contestants[name](requests)
             seconds[name].append(perf_counter() - started)
+            cpu[name] += cpu_seconds() - used
+            print(f"{name}: {seconds[name][-1]:.1f} s; CPU so far {cpu[name]:.1f}", file=sys.stderr)
 
     tokens = sum(reply.completion_tokens or 0 for reply in replies[OURS])
     print(f"{len(forms)} forms, {tokens} generated tokens\n")
-    print("| Contestant | Seconds, by round | CleanScore's speed over it | Equal outcomes |")
-    print("|---|---|---|---|")
+    print("| Contestant | Seconds, by round | Ratio | CPU seconds | Ratio | Equal outcomes |")
+    print("|---|---|---|---|---|---|")
     for name, times in seconds.items():
         equal = sum(map(same_outcome, forms, replies[name], replies[OURS]))
         shown, ratio = ", ".join(f"{t:.1f}" for t in times), sum(times) / sum(seconds[OURS])
-        print(f"| {name} | {shown} | {ratio:.2f} | {equal} of {len(forms)} |", flush=True)
+        work = f"{cpu[name]:.1f} | {cpu[name] / cpu[OURS]:.2f}"
+        print(f"| {name} | {shown} | {ratio:.2f} | {work} | {equal} of {len(forms)} |", flush=True)
 
 
 def same_outcome(form: Form, first: Reply, second: Reply) -> bool:

@@ -89,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def handle(self):
-        with suppress(ConnectionError):  # The client timed out or was killed.
+        with suppress(ConnectionError, json.JSONDecodeError):  # The client timed out or was killed.
             super().handle()
 
     def do_POST(self):
