@@ -7,12 +7,13 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx
 
 from cleanscore.store.runs import Run
+from cleanscore.tether import free_port
 from tests.scripted import prompt_of
 
 ROOT = Path(__file__).parent.parent
@@ -72,6 +73,26 @@ def started(*arguments, env, log, module="cleanscore"):
     finally:
         process.terminate()
         process.wait()
+
+
+@contextmanager
+def dask_cluster(workers, log):
+    """Yield a scheduler's address and its workers' processes. Everything stays on loopback."""
+    from distributed import Client
+
+    port, loopback = free_port(), ("--host", "127.0.0.1", "--no-dashboard")
+    address, settings = f"tcp://127.0.0.1:{port}", {"env": {"DO_NOT_TRACK": "1"}, "log": log}
+    loopback += ("--dashboard-address", "127.0.0.1:0")
+    worker = ("worker", address, *loopback, "--no-nanny", "--nthreads", 1, "--resources", "GPU=1")
+    with ExitStack() as stack:
+        scheduler = ("scheduler", "--port", port, *loopback)
+        stack.enter_context(started(*scheduler, module="dask", **settings))
+        processes = [
+            stack.enter_context(started(*worker, module="dask", **settings)) for _ in range(workers)
+        ]
+        with Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(workers, timeout=120)
+        yield address, processes
 
 
 def until(condition, seconds=300):

@@ -1,38 +1,25 @@
 """Inference on two real Dask workers."""
 
 import threading
-from contextlib import ExitStack, contextmanager
 
 import pandas as pd
 import pytest
 
 from cleanscore.store import Store
 from cleanscore.store.runs import Run
-from cleanscore.tether import free_port
-from tests.audits import FORMS, PrefectApi, honest, memorised, started, until, write_audit
+from tests.audits import (
+    FORMS,
+    PrefectApi,
+    dask_cluster,
+    honest,
+    memorised,
+    started,
+    until,
+    write_audit,
+)
 from tests.scripted import ScriptedServer
 
 pytestmark = pytest.mark.ci
-
-
-@contextmanager
-def dask_cluster(workers, log):
-    """Yield a scheduler's address and its workers' processes. Everything stays on loopback."""
-    from distributed import Client
-
-    port, loopback = free_port(), ("--host", "127.0.0.1", "--no-dashboard")
-    address, settings = f"tcp://127.0.0.1:{port}", {"env": {"DO_NOT_TRACK": "1"}, "log": log}
-    loopback += ("--dashboard-address", "127.0.0.1:0")
-    worker = ("worker", address, *loopback, "--no-nanny", "--nthreads", 1, "--resources", "GPU=1")
-    with ExitStack() as stack:
-        scheduler = ("scheduler", "--port", port, *loopback)
-        stack.enter_context(started(*scheduler, module="dask", **settings))
-        processes = [
-            stack.enter_context(started(*worker, module="dask", **settings)) for _ in range(workers)
-        ]
-        with Client(address, timeout=120, set_as_default=False) as client:
-            client.wait_for_workers(workers, timeout=120)
-        yield address, processes
 
 
 def outcomes_in(store):
