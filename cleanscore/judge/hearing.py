@@ -85,6 +85,8 @@ class Hearing:
         """Why the audit waits, and what lets it go on."""
         back = f"`cleanscore judge import review.xlsx --rater NAME`, `cleanscore rerun {run_id}`"
         why = f"the judge {self.spec.model.name} {self.trust.standing}, so it gives no scores"
+        if self.failed_calls:
+            why += f". {self.failed_calls} calls to it failed, which a rerun asks again"
         missing = self._unlabelled(self.docket.sampled_rows)
         if missing and not self.trust.rejected:
             return (
