@@ -35,6 +35,8 @@ class Registration(BaseModel):
     protocol: Protocol
     models: list[str]
     references: list[str] = []
+    rubric: str | None = None
+    """The hash of the judge's rubric."""
     banks: list[FrozenBank]
     settings: dict[str, dict[str, JsonValue]] = {}
     """How each benchmark is asked, and what its sample stands for."""
@@ -51,6 +53,7 @@ class Registration(BaseModel):
             protocol=spec.protocol,
             models=[model.name for model in spec.models],
             references=[model.name for model in spec.models if model.reference],
+            rubric=fingerprint(spec.judge.rubric) if spec.judge else None,
             settings={
                 benchmark.name: benchmark.model_dump(mode="json", include=_FROZEN_SETTINGS)
                 for benchmark in spec.benchmarks
@@ -88,6 +91,7 @@ class Registration(BaseModel):
             **{f"protocol.{key}": value for key, value in self.protocol},
             "models": ", ".join(sorted(self.models)),
             "reference models": ", ".join(sorted(self.references)) or None,
+            "rubric": self.rubric and f"hash {self.rubric[:12]}",
             "benchmarks": ", ".join(sorted({bank.benchmark for bank in self.banks})),
         }
 

@@ -22,8 +22,8 @@ class EarlierResult:
 def needs_earlier_run(standing: Registration, now: Registration, benchmark: str) -> bool:
     """Whether this run's outcomes are not those that the registered audit would have had."""
     # The two protocols treat cut-off replies differently, so their outcomes differ too.
-    renamed = standing.protocol.name != now.protocol.name
-    return renamed or bool(standing.benchmark_deviations(now, benchmark))
+    regraded = (standing.protocol.name, standing.rubric) != (now.protocol.name, now.rubric)
+    return regraded or bool(standing.benchmark_deviations(now, benchmark))
 
 
 def earlier_results(run: Run, standing: Registration) -> list[EarlierResult]:
