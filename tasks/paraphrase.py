@@ -50,8 +50,12 @@ def paraphrase(run: Run, benchmark: BenchmarkSpec, sampled: Output) -> Output:
         notices = [{"benchmark": benchmark.name, "message": m} for m in kinship + banks.notices]
         for notice in notices:
             logger.warning("%(benchmark)s: %(message)s", notice)
-        rows = [banks.forms, banks.dropped, banks.coverage, notices]
-        return {table: table.table(own) for table, own in zip(tables, rows, strict=True)}
+        return {
+            FORMS: FORMS.table(banks.forms),
+            DROPPED: DROPPED.table(banks.dropped),
+            COVERAGE: COVERAGE.table(banks.coverage),
+            NOTICES: NOTICES.table(notices),
+        }
 
     settings = (_settings(run, benchmark), seed, kinship)
     return stage.cached(build, inputs=[{PARENTS.name: sampled[PARENTS.name]}], settings=settings)
@@ -59,7 +63,7 @@ def paraphrase(run: Run, benchmark: BenchmarkSpec, sampled: Output) -> Output:
 
 def _settings(run: Run, benchmark: BenchmarkSpec) -> object:
     controls, models = benchmark.controls, (benchmark.writer, benchmark.solver)
-    origins = (benchmark.source, benchmark.forms, controls and controls.source)
+    origins = (benchmark.source, benchmark.forms, controls.source if controls else None)
     writing = benchmark.writer and (
         [model and (model.name, pinned_model(run, model).identity(_EPOCH)) for model in models],
         benchmark.drafting,

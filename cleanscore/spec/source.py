@@ -54,9 +54,9 @@ class Source(Section):
             name = str(value)
             on_hub = _HUB_NAME.fullmatch(name) and not _FILE_SUFFIX.search(name) and name[0] != "."
             value = {"dataset" if on_hub else "path": name}
-        name = value.get("dataset") if isinstance(value, dict) else None
-        if isinstance(name, str) and "path" not in value and beside_file(Path(name), info).exists():
-            return {**value, "dataset": None, "path": name}
+        hub = value.get("dataset") if isinstance(value, dict) else None
+        if isinstance(hub, str) and "path" not in value and beside_file(Path(hub), info).exists():
+            return {**value, "dataset": None, "path": hub}
         return value
 
     @model_validator(mode="after")
