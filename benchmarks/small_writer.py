@@ -33,7 +33,7 @@ def audit_settings(name: str) -> dict[str, object]:
         "sample": 20,
         "private_seed": 0,
         "writer": {"name": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "dtype": "bfloat16"},
-        "drafting": {"min_yield": 0},
+        "drafting": {"attempts": 3, "min_yield": 0},
         "controls": CONTROLS[name],
         "max_tokens": 256,
         "max_tokens_ceiling": 256,

@@ -14,7 +14,7 @@ from cleanscore.forms.form import PUBLIC, Bank, Form
 from cleanscore.forms.origins import given_audit_forms, given_control_forms, public_forms
 from cleanscore.forms.preflight import obstacle_to
 from cleanscore.forms.records import Coverage, Dropped, Written
-from cleanscore.forms.rungs import COMPUTED, WRITTEN, compute_forms, rotated, rungs_in, rungs_of
+from cleanscore.forms.rungs import WRITTEN, compute_forms, rotated, rungs_in, rungs_of
 from cleanscore.forms.sampling import sample_parents
 from cleanscore.forms.word_problems import word_problems
 from cleanscore.spec import BenchmarkSpec, ModelSpec
@@ -41,12 +41,14 @@ def assemble_banks(
     given = given_audit_forms(benchmark)
     rungs = rungs_of(benchmark, parents if benchmark.source else given)
     work = _Assembly(benchmark, desk, seed, Banks())
-    work.add_bank(parents, given, rungs)
-    if benchmark.controls and not work.banks.failure:
+    wanted = work.add_bank(parents, given, rungs)
+    if benchmark.controls:
         ready = given_control_forms(benchmark)
         controls = work.control_parents(public_forms(given), public_forms(ready))
-        work.add_bank(controls, ready, rungs)
+        wanted += work.add_bank(controls, ready, rungs)
         work.note_unequal_treatment(rungs, given, ready)
+    if benchmark.writer and not work.banks.failure:
+        work.add_drafts(benchmark.writer, wanted)
     if not work.banks.failure:
         work.finish(rungs)
     return work.banks
@@ -77,24 +79,34 @@ class _Assembly:
 
     def add_bank(
         self, parents: Sequence[Form], given: Sequence[Form], rungs: Sequence[str]
-    ) -> None:
+    ) -> list[tuple[Form, str]]:
+        """Add the forms that need no writer. Returns the parents and rungs that do."""
         self.banks.forms += parents
-        for rung in rungs:
-            if self.banks.failure or not parents:
-                return
+        wanted = []
+        count, rotation = self.benchmark.fresh_forms, self.benchmark.rotation
+        for rung in rungs if parents else ():
             if rung in rungs_in(given):
-                written = self._ready(parents, given, rung)
+                self._add(self._ready(parents, given, rung))
             elif obstacle := obstacle_to(rung, parents, self.benchmark):
                 self.banks.notices.append(f"the rung {rung} has no controls: {obstacle}")
-                written = Written(
-                    [], [Dropped.of(p, rung, "ineligible", obstacle) for p in parents]
-                )
+                self.banks.dropped += [Dropped.of(p, rung, "ineligible", obstacle) for p in parents]
+            elif rung in WRITTEN:
+                wanted += [(parent, rung) for parent in parents]
             else:
-                written = self._built(parents, rung)
-            lost = {record.parent_id for record in written.dropped}
-            self.banks.forms += [form for form in written.forms if form.parent_id not in lost]
-            self.banks.spare += [form for form in written.forms if form.parent_id in lost]
-            self.banks.dropped += written.dropped
+                self._add(
+                    compute_forms(parents, rung, count=count, seed=self.seed, rotation=rotation)
+                )
+        return wanted
+
+    def add_drafts(self, writer: ModelSpec, wanted: Sequence[tuple[Form, str]]) -> None:
+        seed = rotated(self.seed, self.benchmark.rotation)
+        written = draft_forms(self.desk, writer, wanted, self.benchmark, seed=seed)
+        self._add(written)
+        for (bank, rung), count in Counter((p.bank, rung) for p, rung in wanted).items():
+            lost = [d for d in written.dropped if (d.bank, d.rung) == (bank, rung)]
+            failed = [record for record in lost if record.cause == "failed"]
+            eligible = count - len(lost) + len(failed)
+            self._require_yield(f"{bank} parents on the rung {rung}", eligible, failed)
 
     def control_parents(self, items: Sequence[Form], own: Sequence[Form]) -> list[Form]:
         benchmark, controls = self.benchmark, self.benchmark.controls
@@ -169,22 +181,16 @@ class _Assembly:
         absent = [parent for parent in parents if parent.parent_id not in present]
         return Written(forms, [Dropped.of(p, rung, "ineligible", reason) for p in absent])
 
-    def _built(self, parents: Sequence[Form], rung: str) -> Written:
-        benchmark = self.benchmark
-        count, rotation = benchmark.fresh_forms, benchmark.rotation
-        if rung in COMPUTED:
-            return compute_forms(parents, rung, count=count, seed=self.seed, rotation=rotation)
-        assert benchmark.writer is not None
-        seed = rotated(self.seed, rotation)
-        written = draft_forms(self.desk, benchmark.writer, parents, rung, benchmark, seed=seed)
-        failed = [record for record in written.dropped if record.cause == "failed"]
-        tried = len(parents) - len(written.dropped) + len(failed)
-        self._require_yield(f"{parents[0].bank} parents on the rung {rung}", tried, failed)
-        return written
+    def _add(self, written: Written) -> None:
+        lost = {(record.bank, record.parent_id, record.rung) for record in written.dropped}
+        for form in written.forms:
+            is_spare = (form.bank, form.parent_id, form.rung) in lost
+            (self.banks.spare if is_spare else self.banks.forms).append(form)
+        self.banks.dropped += written.dropped
 
     def _require_yield(self, what: str, tried: int, failed: Sequence[Dropped]) -> None:
         kept, least = tried - len(failed), self.benchmark.drafting.min_yield
-        if kept >= least * tried:
+        if self.banks.failure or kept >= least * tried:
             return
         checks = Counter(
             check
@@ -193,6 +199,6 @@ class _Assembly:
         )
         tally = ", ".join(f"{check} {count}" for check, count in checks.most_common(4))
         self.banks.failure = (
-            f"the writer gave only {kept} of {tried} {what} drafts that pass, below the "
+            f"the writer succeeded for only {kept} of {tried} {what}, below the "
             f"min_yield of {least:g} (checks failed most: {tally})"
         )

@@ -13,7 +13,7 @@ from cleanscore.forms.overlap import jaccard, quotes, words_in
 from cleanscore.forms.quantities import NUMERAL, mentions_in
 from cleanscore.forms.records import Dropped, Written
 from cleanscore.forms.shuffling import has_movable_options, shuffled
-from cleanscore.forms.solver import solves
+from cleanscore.forms.solver import MISSOLVED, solves
 from cleanscore.forms.steps import without_annotations
 from cleanscore.forms.writer import Order, write
 from cleanscore.spec import BenchmarkSpec, ModelSpec
@@ -106,7 +106,7 @@ def draft_controls(
             if right:
                 accepted[n] = form
             else:
-                faults[n] = [Fault("solver", "solved blind, it leads to another answer")]
+                faults[n] = [MISSOLVED]
     dropped = [
         Dropped.of(_blank(items[0], n, writer), PUBLIC, "failed", "; ".join(map(str, faults[n])))
         for n in range(size)

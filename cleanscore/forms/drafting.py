@@ -3,17 +3,16 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 from cleanscore.forms.checks import faults_of
 from cleanscore.forms.choice_rungs import FLIPPED
 from cleanscore.forms.desk import Desk
 from cleanscore.forms.drafts import DRAFTS, Draft
-from cleanscore.forms.faults import Fault
 from cleanscore.forms.form import OPTIONS, Form, IneligibleError, fresh_name, rng_for
 from cleanscore.forms.records import Dropped, Written
 from cleanscore.forms.shuffling import shuffled
-from cleanscore.forms.solver import solves
+from cleanscore.forms.solver import MISSOLVED, solves
 from cleanscore.forms.writer import write
 from cleanscore.spec import BenchmarkSpec, ModelSpec
 
@@ -23,15 +22,17 @@ logger = logging.getLogger(__name__)
 def draft_forms(
     desk: Desk,
     writer: ModelSpec,
-    parents: Sequence[Form],
-    rung: str,
+    wanted: Sequence[tuple[Form, str]],
     benchmark: BenchmarkSpec,
     *,
     seed: int,
 ) -> Written:
-    """The forms that passed on a written rung, and the parents that fell short of a full set."""
+    """The forms that passed for each parent and rung, and the parents without a full set.
+
+    All banks and rungs share each round, since a round lasts as long as its slowest reply.
+    """
     families, dropped = [], []
-    for parent in parents:
+    for parent, rung in wanted:
         try:
             families.append([DRAFTS[rung](parent, n, seed) for n in range(benchmark.fresh_forms)])
         except IneligibleError as error:
@@ -42,17 +43,15 @@ def draft_forms(
             break
         _redraft(desk, writer, pending, benchmark)
         for family in families:
-            _check(
-                [d for d in family if d.attempt < attempt],
-                [d for d in family if d.attempt == attempt],
-            )
+            _check(family, attempt)
         _solve(desk, writer, [draft for draft in pending if draft.sound], benchmark)
         passed = sum(draft.sound for draft in drafts)
-        message = "%s, %s: %d of %d drafts pass after attempt %d"
-        logger.info(message, benchmark.name, rung, passed, len(drafts), attempt)
+        message = "%s: %d of %d drafts pass after attempt %d"
+        logger.info(message, benchmark.name, passed, len(drafts), attempt)
     for family in families:
         if reasons := dict.fromkeys(str(fault) for draft in family for fault in draft.faults):
-            dropped.append(Dropped.of(family[0].parent, rung, "failed", "; ".join(reasons)))
+            first = family[0]
+            dropped.append(Dropped.of(first.parent, first.rung, "failed", "; ".join(reasons)))
     return Written([form for family in families for form in _finished(family, writer)], dropped)
 
 
@@ -65,10 +64,10 @@ def _redraft(
         draft.take(list(islice(texts, len(own))))
 
 
-def _check(accepted: Sequence[Draft], new: Sequence[Draft]) -> None:
+def _check(family: Sequence[Draft], attempt: int) -> None:
     """Check one parent's new drafts, against its public form and against each other."""
-    siblings = [draft.form for draft in accepted if draft.form]
-    for draft in new:
+    siblings = [draft.form for draft in family if draft.form and draft.attempt < attempt]
+    for draft in (draft for draft in family if draft.attempt == attempt):
         assert draft.form is not None
         unwritten = {fault.option for fault in draft.faults}
         if None not in unwritten:
@@ -82,17 +81,16 @@ def _solve(
     desk: Desk, writer: ModelSpec, drafts: Sequence[Draft], benchmark: BenchmarkSpec
 ) -> None:
     # Nothing else can check a flipped form's new key, so the writer solves it if nobody else does.
-    flipped = any(draft.rung == FLIPPED for draft in drafts)
-    if (solver := benchmark.solver or (writer if flipped else None)) is None:
-        return
+    solver = benchmark.solver or writer
+    drafts = [draft for draft in drafts if benchmark.solver or draft.rung == FLIPPED]
     solved = solves(desk, solver, [draft.form for draft in drafts if draft.form], benchmark)
     missed = [draft for draft, right in zip(drafts, solved, strict=True) if not right]
-    if not flipped:
-        # To drop a parent that is merely too hard for the solver would make the sample easier.
-        fair = solves(desk, solver, [draft.parent for draft in missed], benchmark)
-        missed = [draft for draft, public_right in zip(missed, fair, strict=True) if public_right]
+    # To drop a parent that is merely too hard for the solver would make the sample easier.
+    parents = [draft.parent for draft in missed if draft.rung != FLIPPED]
+    doable = set(compress(parents, solves(desk, solver, parents, benchmark)))
     for draft in missed:
-        draft.faults.append(Fault("solver", "solved blind, it leads to another answer"))
+        if draft.rung == FLIPPED or draft.parent in doable:
+            draft.faults.append(MISSOLVED)
 
 
 def _finished(family: Sequence[Draft], writer: ModelSpec) -> list[Form]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from cleanscore.forms.overlap import words_in
 from cleanscore.forms.quantities import mentions_in, plain
 
 _HALF = r"\bhal(?:f|ves|ved|fway)\b|(?<![\d/])1/2(?!\d)|\u00bd"
@@ -83,7 +84,7 @@ def _lacking(text: str, other: str) -> Counter[str]:
     """The amounts of `text` that `other` does not have."""
     if not _RECOUNT.search(other):
         text = _RECOUNT.sub("", text)
-    return _amounts(text) - _amounts(other) - (_stand_ins(other) - _stand_ins(text))
+    return _amounts(text) - _amounts(other) - _stand_ins(other, beyond=text)
 
 
 def _amounts(text: str) -> Counter[str]:
@@ -99,7 +100,7 @@ def _amounts(text: str) -> Counter[str]:
     return +amounts
 
 
-def _stand_ins(text: str) -> Counter[str]:
-    return Counter(
-        {n: len(re.findall(rf"\b(?:{words})\b", text, re.I)) for n, words in _STAND_INS.items()}
-    )
+def _stand_ins(text: str, *, beyond: str) -> Counter[str]:
+    """The numbers that words of `text` may stand for, apart from words that `beyond` has too."""
+    new = list((Counter(words_in(text)) - Counter(words_in(beyond))).elements())
+    return Counter(n for n, words in _STAND_INS.items() for w in new if re.fullmatch(words, w))

@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from cleanscore.engines import Model, Reply, Request
 from cleanscore.forms.desk import Desk
+from cleanscore.forms.faults import Fault
 from cleanscore.forms.form import LETTERS, Form
 from cleanscore.grading.replies import grade_reply
 from cleanscore.inference import request_for
 from cleanscore.spec import BenchmarkSpec, ModelSpec
+
+MISSOLVED = Fault("solver", "solved blind, it leads to another answer")
 
 
 def solves(

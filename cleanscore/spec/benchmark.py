@@ -54,7 +54,7 @@ class Drafting(Section):
     """How the writer works."""
 
     attempts: int = Field(default=4, ge=1, le=20)
-    temperature: float = Field(default=0.8, ge=0, le=2)
+    temperature: float = Field(default=0.7, ge=0, le=2)
     min_yield: float = Field(default=0.25, ge=0, le=1)
     """The stage fails if a smaller share of a rung's eligible parents get all their forms."""
     prompts: Prompts = Prompts()

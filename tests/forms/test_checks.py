@@ -71,6 +71,7 @@ def test_other_scripts_are_compared_by_character():
         ("twice as many, $1,000.00", "double that, 1000 dollars", True),
         ("two dogs, 1/2 a cake", "a pair of dogs, half a cake", True),
         ("a cup and a jug", "the two vessels", True),
+        ("at first, for 1 year", "initially, for one year", True),
         ("the two cups", "the three cups", False),
         ("a third of it", "a quarter of it", False),
         ("half as old", "twice as old", False),

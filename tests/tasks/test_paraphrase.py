@@ -57,12 +57,13 @@ def test_a_writer_of_rubbish_fails_the_stage_and_leaves_its_good_drafts(flow_cli
 
     def script(body):
         problem = prompt_of(body).rpartition("Problem: ")[2][:12]
-        return retold(body) if chosen.setdefault("one", problem) == problem else "Bananas."
+        lucky = problem.startswith("Ivo") and chosen.setdefault("one", problem) == problem
+        return retold(body) if lucky else "Bananas."
 
     with ScriptedServer(script) as writer, ScriptedServer(lambda _: "1") as audited:
         done = flow_cli("run", audit_file(tmp_path, writer, audited))
     assert (done.code, audited.requests) == (1, [])
-    assert "the writer gave only 1 of 6 audit parents" in done.err
+    assert "the writer succeeded for only 1 of 6 audit parents" in done.err
     assert "Traceback" not in done.err
     kept = read_bank(Run.find(store).folder / "drafts-sums/audit.csv", benchmark="", bank="audit")
     assert sum(form.rung == "wording" for form in kept) == 2
