@@ -11,6 +11,7 @@ from cleanscore.cli.summary import print_inflation, print_plan, print_results
 from cleanscore.errors import InputError, suggest
 
 if TYPE_CHECKING:
+    from cleanscore.analysis import Result
     from cleanscore.analysis.planning import Pilot
     from cleanscore.spec import Protocol
 
@@ -35,6 +36,9 @@ def analyze(
     alpha: AlphaOption = 0.05,
     radius: RadiusOption = 0.02,
     primary_rung: RungOption = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also write the HTML report there.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compute gaps, intervals and verdicts from outcomes obtained anywhere."""
@@ -45,7 +49,23 @@ def analyze(
     table = read_outcomes(outcomes)
     benchmarks = table["benchmark"].unique().to_pylist()
     populations = _per_benchmark("--population", population or [], benchmarks, _size)
-    print_results(analyze_outcomes(table, rules, populations=populations), as_json=as_json)
+    results = analyze_outcomes(table, rules, populations=populations)
+    print_results(results, as_json=as_json)
+    if report:
+        _write_report(report, ", ".join(benchmarks), results)
+        typer.echo(f"report: {report / 'report.html'}", err=as_json)
+
+
+def _write_report(folder: Path, name: str, results: list["Result"]) -> None:
+    from cleanscore.report.content import Report
+    from cleanscore.report.render import render_report, write_report
+
+    files = render_report(Report(name=name, results=results))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}") from None
+    write_report(folder, files)
 
 
 @app.command(epilog="Example: cleanscore inflation scores.csv --chance quiz=0.25")

@@ -39,6 +39,13 @@ def test_a_named_population_overrides_a_bare_one(cli, outcomes):
     assert [r["gap_interval"][1] - r["gap_interval"][0] < 1e-9 for r in found] == [0, 0, 1]
 
 
+def test_outcomes_from_anywhere_get_the_report(cli, outcomes, tmp_path):
+    done = cli("analyze", outcomes, "--report", tmp_path / "new", "--json")
+    assert len(done.json) == 3
+    assert "[red]one" in (tmp_path / "new" / "report.html").read_text()
+    assert cli("analyze", outcomes, "--report", outcomes).code == 2
+
+
 def test_plan_from_a_pilot(cli, outcomes):
     plan = cli("plan", "--effect", 0.2, "--pilot", outcomes, "--benchmark", "c", "--json").json
     powers = [point["power"] for point in plan["power_curve"]]
