@@ -22,6 +22,18 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 OURS = (sys.executable, "-m", "cleanscore")
 MAX_TOKENS = 48
 
+# Inspect's mock model always says 8. Given no token counts, it would download a tokenizer.
+INSPECT = """
+from inspect_ai import eval
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
+
+def reply(*_):
+    return ModelOutput.from_content("mock", "Answer: 8").model_copy(update={"usage": ModelUsage()})
+
+model = get_model("mockllm/model", custom_outputs=reply)
+eval("tasks/sums/inspect_task.py", model=model, log_dir="inspect", display="none")
+"""
+
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
@@ -38,15 +50,16 @@ def main() -> None:
             *("--include_path", "tasks", "--tasks", "cleanscore_arc,cleanscore_sums"),
             *("--log_samples", "--output_path", "lm_eval"),
         )
-        call(
-            *(HARNESSES / "inspect", "eval", "tasks/sums/inspect_task.py", "--log-dir", "inspect"),
-            *("--model", "mockllm/model", "--display", "none"),
-        )
         call(*OURS, "import", "lm_eval", "--out", "lm_eval.csv")
         compare("lm_eval", own)
-        # Inspect scores no likelihoods, so its stock reply serves to show that the forms come back.
-        returned = cleanscore.import_logs("inspect")
-        print(f"inspect: {sum(returned.status == 'unparsed')} of {len(sums())} forms came back")
+        through_inspect()
+
+
+def through_inspect() -> None:
+    call(HARNESSES / "python", "-c", INSPECT)
+    returned = cleanscore.import_logs("inspect")
+    right = returned.parent_id[returned.correct].tolist()
+    print(f"inspect: {len(returned)} of {len(sums())} forms came back; right: {right}")
 
 
 def first_parents(name: str, bank: Bank, parents: int) -> list[Form]:

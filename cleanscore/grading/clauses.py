@@ -82,6 +82,7 @@ _LISTED = re.compile(
 )
 _WORD = re.compile(r"\** ?([a-z]*)")
 _WINDOW = 40
+_MOST_NUMERALS = 100
 
 
 def asserted(sentence: str, computed: Fraction | None = None) -> Numeral | Withheld | None:
@@ -124,7 +125,7 @@ def _mentions(sentence: str) -> list[_Mention]:
     clause = depth = bold = position = 0
     subordinate = causal = False
     mentions = []
-    for numeral in numerals(sentence):
+    for numeral in numerals(sentence)[-_MOST_NUMERALS:]:
         while upcoming and upcoming.end() <= numeral.start:
             kind = upcoming.lastgroup
             if kind in ("open", "close"):

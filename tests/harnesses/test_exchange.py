@@ -123,5 +123,5 @@ def test_the_real_harnesses_agree_with_our_own_run(needs, reference_data, prefec
     printed = subprocess.check_output([sys.executable, script], env=environment, text=True)
     counts = re.findall(r"the same answer on (\d+) of (\d+)", printed)
     assert len(counts) == 2
-    assert "inspect: 8 of 8" in printed
+    assert "inspect: 8 of 8 forms came back; right: ['5+3', '5+3']" in printed
     assert all(same == total != "0" for same, total in counts)
