@@ -49,13 +49,15 @@ _REJECTS_AFTER = re.compile(
     re.I,
 )
 _PICKS_BEFORE = re.compile(
-    r"\b(?:choose|pick|select|go with|going with|say|it's|it is|must be|leaves)[ :]{1,2}$", re.I
+    r"\b(?:choose|pick|select|go with|going with|say|it's|it is|must be|best is|leaves)[ :]{1,2}$",
+    re.I,
 )
 _PICKS_AFTER = re.compile(
     r"[ ),.:-]{0,4}(?:(?:is|seems|looks) (?:the )?(?:most |only )?)?"
     r"(?:correct|right|best|answer|accurate|likely|one that)\b",
     re.I,
 )
+_CORRECTS = re.compile(r"(?:no,? )?(?:wait|actually|sorry),? \S{1,12}$", re.I)
 _WINDOW = 30
 
 
@@ -131,6 +133,8 @@ class _Reader:
             if not sentence.endswith("?")
         ]
         for sentence, mentions in reversed(found):
+            if _CORRECTS.match(sentence) and len({mention.letter for mention in mentions}) == 1:
+                return mentions[0].letter
             for index, mention in reversed(list(enumerate(mentions))):
                 if _is_picked(sentence, mention):
                     near = mentions[max(index - 1, 0) : index + 3]

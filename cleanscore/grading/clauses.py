@@ -31,6 +31,8 @@ class _Mention:
     role: Role
     clause: int
     is_operand: bool
+    is_start: bool
+    """What the clause starts from: "5 shirts cost ...", "rose from 10 to ..."."""
 
 
 def _ending(words: str) -> re.Pattern[str]:
@@ -42,7 +44,9 @@ _NAMES = _ending(
     r"\b(?:the|these|those|all|his|her|their|its|each|every|first|last|next|no|step|not|than"
     r"|instead of)\b|n't(?: be)?|(?<!#)#(?=$)"
 )
-_LABELS = re.compile(r"(?:\b(?:day|week|year|part|case|grade) |[a-z^](?<!usd)(?<!rs)|\^-)$", re.I)
+_LABELS = re.compile(
+    r"(?:\b(?:day|week|year|part|case|grade|page) |[a-z^](?<!usd)(?<!rs)|\^-)$", re.I
+)
 _PREPOSITION = _ending(
     r"\b(?:in|for|after|before|by|from|of|at|on|over|with|within|per|during|into|to|among"
     r"|across|between|until|using)\b"
@@ -53,9 +57,10 @@ _COPULA = _ending(
     r"|(?:last|lasts) for|total(?:s|ing|ling)?|leaving|leaves|gives)\b|'s|:"
 )
 _EQUALS = _ending("=")
+_START = _ending(r"^|,|\b(?:so|thus|hence|from|by)\b")
 _MODIFIES = re.compile(r"-[a-z]|(?:st|nd|rd|th)\b| \w+ (?:from now|ago|later)\b| of (?:his|her)\b")
 _OPERATOR_BEFORE = re.compile(
-    r"(?:[+/^√]|(?<!\*)(?<=.)\* |[\d)]\*|[\w)%] ?- |\d-|[\d)] x |sqrt|frac)[ ({$]{0,3}$"
+    r"(?:[/^√]|(?<!^is )(?<!^)\+|(?<!\*)(?<=.)\* |[\d)]\*|[\w)%] ?- |\d-|[\d)] x |sqrt|frac)[ ({$]{0,3}$"
 )
 _OPERATOR_AFTER = re.compile(
     r"\)?(?: ?[+^=] ?| ?[/x-] ?(?=[$(\d])| \* |\*(?=[$(\d])|[xyn]\b| ?(?:π|√|\\pi|\\sqrt|pi\b))"
@@ -100,6 +105,17 @@ def asserted(sentence: str, computed: Fraction | None = None) -> Numeral | Withh
     return chosen.numeral
 
 
+def opening_clause(statement: str) -> str:
+    """A stated answer without what is drawn from it: "48" of "48, which is 4 dozen"."""
+    for found in _CLAUSE.finditer(statement):
+        opening = statement[: found.start()]
+        if found["main"] and found[0][0] in ",;" and "but" not in found[0]:
+            return opening if role_in(opening) >= Role.COMPLEMENT else statement
+        if found["main"]:
+            break
+    return statement
+
+
 def role_in(sentence: str) -> Role:
     """The highest role of any number in the sentence."""
     return max((m.role for m in _mentions(sentence) if not m.is_operand), default=Role.ASIDE)
@@ -115,7 +131,7 @@ def _choose(candidates: list[_Mention], role: Role, computed: Fraction | None) -
     best = [mention for mention in best if not mention.numeral.in_words] or best
     if role >= Role.RESULT:
         return best[-1]
-    usual = best[-1] if role == Role.COMPLEMENT else best[0]
+    usual = next((m for m in best if role != Role.COMPLEMENT and not m.is_start), best[-1])
     return next((m for m in best if m.numeral.value == computed), usual)
 
 
@@ -124,7 +140,7 @@ def _mentions(sentence: str) -> list[_Mention]:
     upcoming = next(breaks, None)
     clause = depth = bold = position = 0
     subordinate = causal = False
-    mentions = []
+    mentions: list[_Mention] = []
     for numeral in numerals(sentence)[-_MOST_NUMERALS:]:
         while upcoming and upcoming.end() <= numeral.start:
             kind = upcoming.lastgroup
@@ -151,7 +167,8 @@ def _mentions(sentence: str) -> list[_Mention]:
         ):
             role = min(role, Role.CIRCUMSTANCE)
         is_operand = bool(_OPERATOR_BEFORE.search(before) or _OPERATOR_AFTER.match(after))
-        mentions.append(_Mention(numeral, role, clause, is_operand and role != Role.ASIDE))
+        is_start = bool(_START.search(before))
+        mentions.append(_Mention(numeral, role, clause, is_operand and role > Role.ASIDE, is_start))
     return mentions
 
 
@@ -194,7 +211,7 @@ def _has_rival(sentence: str, mentions: list[_Mention], chosen: _Mention) -> boo
             if one.percent == other.percent and ("" in units or len(units) == 1):
                 return True
         elif _LISTED.fullmatch(between) and chosen.role != Role.RESULT:
-            moves = sentence[max(one.start - 5, 0) : one.start] == "from "
+            moves = sentence.endswith(("from ", "by "), 0, one.start) and between == " to "
             if (
                 not moves
                 and (first.role >= Role.OBJECT or between != ", ")

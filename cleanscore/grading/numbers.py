@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from fractions import Fraction
 
-from cleanscore.grading.clauses import Role, asserted, role_in
+from cleanscore.grading.clauses import Role, asserted, opening_clause, role_in
 from cleanscore.grading.markup import plain
 from cleanscore.grading.numerals import Numeral, numerals
 from cleanscore.grading.passages import (
@@ -41,6 +41,7 @@ _NO_NUMBER = re.compile(r"\W*+(?:a |an )?(?:dozen|half|none|unknown|undefined|in
 _PLACE = re.compile(
     r"\W*+(?:the|day|week|year|grade)? ?([0-9]{1,9})(?:st|nd|rd|th)?[a-z ]{0,12}\W*+", re.I
 )
+_ONLY_DIGITS = re.compile(r"[-$*\d,.% ]+")
 _REFERS_BACK = re.compile(rf"{_OPENS}(?:this|that)\b", re.I)
 
 
@@ -93,11 +94,11 @@ def _read_statement(statement: Statement) -> Number | Withheld | None:
         statement.mark == "heading" and _LIST_MARKER.match(body + statement.after[:4])
     ):
         return None
-    if statement.mark in ("label", "heading") and not _is_bare(body):
+    if statement.mark in ("label", "heading") and not _is_bare(opening_clause(f"is {body}")[3:]):
         return _read_prose(body + statement.after) if statement.mark == "label" else None
     if DECLINES.search(body) or _NO_NUMBER.match(body):
         return Withheld.ANSWER
-    found = _number(asserted(f"is {body}"))
+    found = _number(asserted(opening_clause(f"is {body}")))
     if found is None and (place := _PLACE.fullmatch(body)):
         found = Number(Fraction(place[1]))
     elif found is None and statement.mark == "box" and body.strip():
@@ -110,7 +111,8 @@ def _read_statement(statement: Statement) -> Number | Withheld | None:
 def _read_prose(text: str) -> Number | Withheld | None:
     """With no marked answer: one set apart by bold or by standing first, else the last one."""
     said = _without_checks(list(sentences(_LIST_MARKER.sub("", text))))
-    if said and DECLINES.search(said[-1]):
+    # A short refusal may mention a number; a long reply may get past its doubts.
+    if any(map(DECLINES.search, said if len(said) < 3 and "=" not in text else said[-1:])):
         return Withheld.ANSWER
     said = [sentence for sentence in said if not sentence.endswith("?")]
     apart = _standing_apart(said)
@@ -121,7 +123,7 @@ def _read_prose(text: str) -> Number | Withheld | None:
 
 def _standing_apart(said: list[str]) -> int | None:
     """The sentence that is an opening number or has the only bold one, if none outdates it."""
-    opens_with_number = len(said) > 1 and re.fullmatch(r"[-$*\d,.% ]+", said[0])
+    opens_with_number = [bool(_ONLY_DIGITS.fullmatch(s)) for s in said[:2]] == [True, False]
     if opens_with_number and not any(map(_CONCLUDES.match, said)):
         return 0
     bold = [i for i, text in enumerate(said) if "**" in text and role_in(text) == Role.BOLD]

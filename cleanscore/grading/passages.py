@@ -69,13 +69,15 @@ _BRACE = re.compile(r"[{}]")
 _LONGEST_STATEMENT = 1000
 
 _DOUBT = re.compile(
-    r"\b(?:wait|actually|sorry|oops|hold on|on second thought|correction)\b|(?:^|[.\n] ?)no[,.]",
+    r"\b(?:wait|actually|sorry|oops|hold on|on second thought|correction|hmm)\b"
+    r"|(?:^|[.\n]) ?no(?:[,.]|(?= wait))",
     re.I,
 )
 _ERROR = re.compile(
     r"\b(?:I|we) (?:\w+ ){0,2}(?:mistake|error|forgot|misread|miscounted|missed|left out|meant)\b"
     r"|\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|not correct)\b"
-    r"|\bscratch that\b",
+    r"|\bscratch that\b|\bbut (?:I|we) (?:still |also )?(?:need|must|have to)\b"
+    r"(?! (?:to )?(?:check|verif))",
     re.I,
 )
 _CONFIRMS = re.compile(r"\b(?:check|verif|confirm|match|yes\b|(?:'s|is) (?:right|correct))", re.I)

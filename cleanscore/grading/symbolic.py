@@ -45,8 +45,9 @@ def _read_turn(text: str) -> str | Withheld | None:
     if boxes_differ(text):
         return Withheld.ANSWER
     for statement in statements(text):
-        found = statement.body.strip() if statement.mark == "box" else None
-        if found := found or (statement.mark != "heading" and _expression_in(statement.body)):
+        if statement.mark == "box" and statement.body.strip():
+            return statement.body.strip()
+        if statement.mark != "heading" and (found := _expression_in(statement.body)):
             return found
     return _expression_in(["", *sentences(text)][-1])
 

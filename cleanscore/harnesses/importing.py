@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import pyarrow as pa
 
@@ -162,7 +162,7 @@ def _kind_and_gold(sample: Sample, target: str) -> tuple[Kind, str]:
         except ValueError:
             raise ValueError("the target is not an option's letter; give --scorer") from None
     if "parent_id" in sample.fields and (kind := sample.fields.get("kind")) in get_args(Kind):
-        return kind, target
+        return cast(Kind, kind), target
     final = target.rpartition("####")[2].strip()
     if (
         re.search(r"\d", final)

@@ -80,6 +80,7 @@ def options_in(table: Table) -> list[tuple[str, ...]]:
         rows: Sequence[Sequence[str | None]] = table.lists("options", "choices")
     else:
         lettered = table.find("a") and table.find("b")
+        names: list[tuple[str, ...]]
         names = [(f"option_{x}", f"opt_{x}", f"choice_{x}") for x in ascii_lowercase]
         if lettered and not table.find(*names[0]):
             names = [(x,) for x in ascii_lowercase[: len(LETTERS) + 1]]
