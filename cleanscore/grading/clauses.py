@@ -60,7 +60,8 @@ _EQUALS = _ending("=")
 _START = _ending(r"^|,|\b(?:so|thus|hence|from|by)\b")
 _MODIFIES = re.compile(r"-[a-z]|(?:st|nd|rd|th)\b| \w+ (?:from now|ago|later)\b| of (?:his|her)\b")
 _OPERATOR_BEFORE = re.compile(
-    r"(?:[/^√]|(?<!^is )(?<!^)\+|(?<!\*)(?<=.)\* |[\d)]\*|[\w)%] ?- |\d-|[\d)] x |sqrt|frac)[ ({$]{0,3}$"
+    r"(?:[/^√]|(?<!^is )(?<!^)\+"
+    r"|(?<!\*)(?<=.)\* |[\d)]\*|[\w)%] ?- |\d-|[\d)] x |sqrt|frac)[ ({$]{0,3}$"
 )
 _OPERATOR_AFTER = re.compile(
     r"\)?(?: ?[+^=] ?| ?[/x-] ?(?=[$(\d])| \* |\*(?=[$(\d])|[xyn]\b| ?(?:π|√|\\pi|\\sqrt|pi\b))"
