@@ -73,7 +73,12 @@ def _padded(
 def lower_limit(*terms: Estimate, alpha: float) -> Numbers:
     """The one-sided limit for the sum of independent means, with Welch's degrees of freedom."""
     z = float(ndtri(1 - alpha))
-    variances = [term.variance + z**2 * term.pad_low for term in terms]
+    # One padding serves the whole sum. Most goes to the smallest sample, which can hide the most.
+    weights = [1 / (term.degrees_of_freedom + 1) for term in terms]
+    variances = [
+        term.variance + z**2 * term.pad_low * weight / sum(weights)
+        for term, weight in zip(terms, weights, strict=True)
+    ]
     total = sum(variances)
     spread = sum(v**2 / term.degrees_of_freedom for v, term in zip(variances, terms, strict=True))
     # Under one degree of freedom the quantile overflows, and the padding alone spans every gap.

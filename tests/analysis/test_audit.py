@@ -101,7 +101,7 @@ def test_unknown_truncation_is_not_zero():
 
 
 def test_the_family_counts_planned_models():
-    rows = banks(["100"] * 13 + LEVEL[13:])
+    rows = banks(["100"] * 10 + LEVEL[10:])
     alone, among_five = only(rows), only(rows, planned_models=5)
     assert (alone.verdict, among_five.verdict, among_five.alpha) == (
         "advantage",
