@@ -5,7 +5,7 @@ from uuid import UUID
 
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.objects import StateType
+from prefect.client.schemas.objects import State, StateType
 from prefect.events.actions import ChangeFlowRunState
 from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from prefect.events.schemas.events import ResourceSpecification
@@ -35,7 +35,7 @@ def bury_killed_runs(store: Store) -> None:
 
 
 def _bury(client: SyncPrefectClient, run: Run) -> None:
-    crashed = Crashed(message="The process was killed.")
+    crashed: State[None] = Crashed(message="The process was killed.")
     with run.editing() as manifest:
         cut_short = [stage for stage in manifest.stages.values() if stage.state == "running"]
         manifest.mark_killed()
@@ -66,5 +66,7 @@ def ensure_heartbeat_automation(client: SyncPrefectClient) -> None:
         threshold=1,
         within=_SILENCE,
     )
-    action = ChangeFlowRunState(state=StateType.CRASHED, message="No heartbeat for ten minutes.")
+    action = ChangeFlowRunState(
+        name=None, state=StateType.CRASHED, message="No heartbeat for ten minutes.", force=False
+    )
     client.create_automation(AutomationCore(name=_AUTOMATION, trigger=trigger, actions=[action]))

@@ -20,7 +20,7 @@ from cleanscore.store.runs import Output, Run
 from cleanscore.tasks.publish import ProgressArtifacts, logs_in_ui
 
 if TYPE_CHECKING:
-    from prefect_dask import DaskTaskRunner
+    from prefect_dask.task_runners import DaskTaskRunner
 
 
 @task(task_run_name="infer {model.name}, chunk {chunk} of {chunks}", cache_policy=NO_CACHE)
@@ -60,7 +60,7 @@ def ask_on_cluster(
             chunks = dask.chunks or workers
             resources = {dask.gpu_resource: 1} if dask.gpu_resource else None
         shards = [
-            runner.client.submit(
+            runner.client.submit(  # type: ignore[no-untyped-call]
                 infer_shard,
                 *(run, spec, model, banks, refresh, chunk, chunks),
                 resources=resources,
@@ -76,7 +76,7 @@ def ask_on_cluster(
 
 def _connect(dask: DaskSpec, stack: ExitStack) -> "DaskTaskRunner":
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError("`dask:` needs prefect-dask: install the 'dask' extra") from None
     runner = stack.enter_context(DaskTaskRunner(address=dask.address))

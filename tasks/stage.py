@@ -12,7 +12,7 @@ from time import monotonic
 from typing import ParamSpec, cast
 
 import pyarrow as pa
-from prefect import Task, task
+from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 from prefect.states import Completed
@@ -29,13 +29,14 @@ Parameters = ParamSpec("Parameters")
 Tables = Mapping[TableFormat, pa.Table]
 
 
-def stage_task(run_name: str) -> Callable[[Callable[Parameters, Output]], Task[Parameters, Output]]:
+def stage_task(run_name: str) -> Callable[[Callable[Parameters, Output]], Task[..., Output]]:
     """Make a Prefect task of a function whose first parameter is the run.
 
-    `run_name` is a format string over the function's parameters.
+    `run_name` is a format string over the function's parameters. The task's own parameters are
+    left untyped, because it takes a future wherever the function takes an `Output`.
     """
 
-    def decorate(function: Callable[Parameters, Output]) -> Task[Parameters, Output]:
+    def decorate(function: Callable[Parameters, Output]) -> Task[..., Output]:
         @wraps(function)
         def recorded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Output:
             try:
@@ -44,7 +45,7 @@ def stage_task(run_name: str) -> Callable[[Callable[Parameters, Output]], Task[P
                 _note_failure(cast(Run, args[0]), function.__name__, error)
                 raise
 
-        return task(recorded, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)
+        return Task(recorded, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)
 
     return decorate
 

@@ -126,6 +126,7 @@ def test_a_schedule_fires_and_notices_a_changed_endpoint(service, store, tmp_pat
 
 
 def test_retry_redoes_only_the_failed_stage(service, deployed, store, tmp_path):
+    assert ["heartbeat" in a["name"] for a in service.api.post("/automations/filter")] == [True]
     weekly = service.api.get("/deployments/name/audit/weekly")
     assert weekly["parameters"] == {"audit_file": f"{deployed}/deployments/weekly.yaml"}
     with ScriptedServer(honest) as good, ScriptedServer(lambda _: Fault(503)) as bad:
