@@ -24,6 +24,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"expected one of: {', '.join(choices)}"
 
 
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that it cannot steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
 def cause_of(error: BaseException) -> str:
     """One line on why something failed."""
     text = " ".join(str(error).split())

@@ -5,6 +5,9 @@ from cleanscore.spec import ModelSpec
 from cleanscore.store import fingerprint
 from cleanscore.store.runs import Run
 
+FORMS_EPOCH = "forms"
+"""Writers and solvers stay in this epoch, or every scheduled run would rewrite the banks."""
+
 
 def pinned_model(run: Run, spec: ModelSpec) -> Model:
     """The model as this run resolved it, resolving it now if it has not yet."""

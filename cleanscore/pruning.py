@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cleanscore.engines import Model
 from cleanscore.errors import CleanScoreError
+from cleanscore.pinning import FORMS_EPOCH
 from cleanscore.store import Store
 from cleanscore.store.files import TEMPORARY_SUFFIX
 from cleanscore.store.runs import Manifest, Run, manifests
@@ -76,9 +77,10 @@ def _unused(store: Store, keep: int | None) -> list[Path]:
 def _folders_used_by(store: Store, manifest: Manifest) -> list[Path]:
     artifacts = [a for stage in manifest.stages.values() for a in stage.artifacts.values()]
     models = [Model.model_validate(model) for model in manifest.models.values()]
+    epochs = manifest.epoch, FORMS_EPOCH
     return [
         *((store.root / artifact.path).parent for artifact in artifacts),
-        *(store.root / "replies" / model.identity(manifest.epoch) for model in models),
+        *(store.root / "replies" / m.identity(epoch) for m in models for epoch in epochs),
         *(Path(model.spec.model) for model in models if Path(model.spec.model).is_absolute()),
     ]
 

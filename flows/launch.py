@@ -26,16 +26,21 @@ def launch(flow: Flow[..., Any], run: Run, *, force: Sequence[str] = ()) -> None
     logging.getLogger("prefect").propagate = False
     logging.getLogger("prefect").addHandler(logging.NullHandler())
     resume = f"`cleanscore rerun {run.id}` continues from what is saved"
-    with connected() as temporary:
-        try:
-            flow(run_id=run.id, store=str(run.store.root), force=list(force))
-        except httpx.TransportError:
-            raise CleanScoreError(f"the Prefect server stopped answering; {resume}") from None
-        except (KeyboardInterrupt, TerminationSignal):
-            raise CleanScoreError(f"interrupted; {resume}") from None
-        finally:
-            if temporary:
-                _await_recording(run)
+    try:
+        with connected() as temporary:
+            try:
+                flow(run_id=run.id, store=str(run.store.root), force=list(force))
+            finally:
+                if temporary:
+                    _await_recording(run)
+    except httpx.TransportError:
+        raise CleanScoreError(f"the Prefect server stopped answering; {resume}") from None
+    except (KeyboardInterrupt, TerminationSignal):
+        raise CleanScoreError(f"interrupted; {resume}") from None
+    finally:
+        if not run.manifest().flow_run_ids:
+            with run.editing() as manifest:
+                manifest.state = "failed"
 
 
 def _await_recording(run: Run) -> None:

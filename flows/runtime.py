@@ -1,5 +1,6 @@
 """What every flow does around its graph: find or create the run, and settle how it ended."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +20,8 @@ from cleanscore.spec import load_spec, parse_spec
 from cleanscore.store import Store
 from cleanscore.store.runs import Output, Run, check_force, manifests
 from cleanscore.tasks.publish import best_effort, logs_in_ui, publish_stages
+
+logger = logging.getLogger(__name__)
 
 Spec = TypeVar("Spec", bound=BaseModel)
 
@@ -81,7 +84,8 @@ def survivors(futures: Sequence[PrefectFuture[Output]]) -> list[PrefectFuture[Ou
 def _retried_run(store: Store) -> Run | None:
     if flow_run.run_count <= 1:
         return None
-    return next((Run(store, m.id) for m in manifests(store) if flow_run.id in m.flow_run_ids), None)
+    begun = [manifest for manifest in manifests(store) if flow_run.id in manifest.flow_run_ids]
+    return Run(store, begun[-1].id) if begun else None
 
 
 def _still_to_force(run: Run, force: Sequence[str]) -> tuple[str, ...]:
@@ -92,6 +96,8 @@ def _still_to_force(run: Run, force: Sequence[str]) -> tuple[str, ...]:
 
 
 def _begin(run: Run) -> None:
+    if earlier := run.set_attempt_aside():
+        logger.info("the last attempt's report and tables are kept as the run %s", earlier.id)
     with run.editing() as manifest:
         manifest.state, manifest.stages = "running", {}
         manifest.flow_run_ids.append(str(flow_run.id))
@@ -112,8 +118,5 @@ def _raise_unless_finished(run: Run) -> None:
 def _settle(run: Run, error: BaseException | None) -> None:
     with run.editing() as manifest:
         manifest.state = "waiting" if isinstance(error, Waiting) else "failed" if error else "done"
-    # An attempt that broke off early leaves an earlier attempt's tables beside their report.
-    reported = (stage := manifest.stages.get("report")) and stage.artifacts
-    if reported or not error or not (run.folder / "report.html").exists():
-        run.keep_tables()
+    run.keep_tables()
     publish_stages(run)

@@ -61,7 +61,7 @@ def _rows(content: Report) -> list[dict[str, object]]:
             "fresh": words.percent(result.fresh_accuracy),
             "gap, points": f"{words.points(result.gap)} ({words.span(result.gap_interval)})",
             "control gap": words.points(result.control_gap),
-            "advantage at most": words.points(result.advantage_bound),
+            "bound": words.bound(result),
         }
         for result in content.results
     ]

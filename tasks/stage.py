@@ -101,6 +101,9 @@ class Stage:
                     record.state, record.artifacts = "cached", found
                 else:
                     self._note(record)
+                    # If this attempt fails, the next must not find what it was meant to replace.
+                    for table_format in self.writes:
+                        self.run.store.discard(self.name, key, table_format)
                     with watched_by(ProgressArtifacts()):
                         tables = build()
                     record.artifacts = {

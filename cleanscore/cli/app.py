@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import typer
 
 from cleanscore.cli import analyze, demo, forms, grade, judge, plant, run, service
-from cleanscore.errors import CleanScoreError, InputError, Waiting
+from cleanscore.errors import CleanScoreError, InputError, Waiting, printable
 from cleanscore.progress import console
 
 app = typer.Typer(
@@ -25,7 +25,7 @@ for commands in (demo, run, service, analyze, forms, grade, judge, plant):
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        console.print(prefix + record.getMessage())
+        console.print(printable(prefix + record.getMessage()))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -36,5 +36,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="cleanscore")
     except CleanScoreError as error:
-        console.print(str(error) if isinstance(error, Waiting) else f"error: {error}")
+        console.print(printable(str(error) if isinstance(error, Waiting) else f"error: {error}"))
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from cleanscore.errors import printable
+
 StoreOption = Annotated[
     Path | None,
     typer.Option("--store", help="The store's folder [default: $CLEANSCORE_HOME or ~/.cleanscore]"),
@@ -32,17 +34,13 @@ def print_table(
     header: Sequence[str], rows: Iterable[Sequence[object]], *, title: str | None = None
 ) -> None:
     """Print a table in which every cell stays plain text, and none is cut short."""
-    table = Table(box=box.SIMPLE_HEAD, title=Text(title or ""), title_justify="left")
+    table = Table(box=box.SIMPLE_HEAD, title=Text(printable(title or "")), title_justify="left")
     table.show_edge = table.pad_edge = False
     for name in header:
         table.add_column(name, overflow="fold")
     for row in rows:
-        table.add_row(*(Text("-" if cell is None else _printable(str(cell))) for cell in row))
+        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
     output = Console()
     if not output.is_terminal:
         output.width = 200
     output.print(table)
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

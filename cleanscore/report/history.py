@@ -58,7 +58,7 @@ def history_of(run: Run, results: Sequence[Result]) -> list[Look]:
     looks: list[Look] = []
     last = None
     for manifest in manifests(run.store, name=this.name):
-        if manifest.flow != this.flow or manifest.created > this.created:
+        if manifest.flow != this.flow or manifest.order > this.order:
             continue
         if (mark := _mark(manifest)) in (None, last):
             continue
@@ -69,6 +69,8 @@ def history_of(run: Run, results: Sequence[Result]) -> list[Look]:
             continue
         if found:
             findings = [Finding.model_validate(result, from_attributes=True) for result in found]
+            if looks and _only_adds_to(looks[-1], findings):
+                looks.pop()
             looks.append(Look(run=manifest.id, created=manifest.created, findings=findings))
             last = mark
     return looks
@@ -113,6 +115,11 @@ def _mark(manifest: Manifest) -> tuple[str, list[str]] | None:
         return None
     models = (Model.model_validate(model) for model in manifest.models.values())
     return stage.artifacts[RESULTS.name].digest, sorted(m.identity(manifest.epoch) for m in models)
+
+
+def _only_adds_to(look: Look, findings: list[Finding]) -> bool:
+    """Completing a partial run, or adding a model, is no second look at the others."""
+    return len(findings) > len(look.findings) and all(f in findings for f in look.findings)
 
 
 def _results(run: Run) -> list[Result]:

@@ -76,6 +76,10 @@ class Store:
         path = _artifact_path(stage, key, table_format)
         return Artifact(path, table_format.write(self.root / path, table))
 
+    def discard(self, stage: str, key: str, table_format: TableFormat) -> None:
+        """Forget the artifact under this key. Runs that used it keep their own copies."""
+        (self.root / _artifact_path(stage, key, table_format)).unlink(missing_ok=True)
+
 
 def _artifact_path(stage: str, key: str, table_format: TableFormat) -> str:
     return f"artifacts/{stage}/{key}/{table_format.name}.parquet"

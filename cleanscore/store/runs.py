@@ -68,6 +68,11 @@ class Manifest(BaseModel):
     stages: dict[str, StageRecord] = {}
     flow_run_ids: list[str] = []
 
+    @property
+    def order(self) -> tuple[datetime, int]:
+        """Sorts runs by age, and each run after its own earlier attempts."""
+        return self.created, len(self.flow_run_ids)
+
     def mark_killed(self) -> None:
         """Fail whatever a dead process left `running`."""
         if self.state == "running":
@@ -159,6 +164,20 @@ class Run:
             yield manifest
             self._write(manifest)
 
+    def set_attempt_aside(self) -> "Run | None":
+        """Move a report and its tables to a run of their own, so that a rerun overwrites none."""
+        if not (self.folder / "report.html").exists():
+            return None
+        manifest = self.manifest()
+        earlier = Run(self.store, f"{self.id}-attempt-{len(manifest.flow_run_ids)}")
+        manifest.id = earlier.id
+        manifest.mark_killed()
+        earlier._write(manifest)
+        for name in ("tables", "report.json", "report.md", "report.html"):
+            if (self.folder / name).exists():
+                (self.folder / name).replace(earlier.folder / name)
+        return earlier
+
     def read(self, output: Output, table_format: TableFormat) -> pa.Table:
         """One of the tables that a stage wrote."""
         return table_format.read(self.store.root / output[table_format.name].path)
@@ -204,7 +223,7 @@ def manifests(store: Store, *, name: str | None = None) -> list[Manifest]:
             found.append(Run(store, path.parent.name).manifest())
         except DamagedFileError as error:
             logger.warning("%s", error)
-    return sorted((m for m in found if name in (None, m.name)), key=lambda m: m.created)
+    return sorted((m for m in found if name in (None, m.name)), key=lambda m: m.order)
 
 
 def check_force(force: Iterable[str], stages: Iterable[StageRecord]) -> None:

@@ -9,6 +9,7 @@ import typer
 
 from cleanscore.cli.app import app
 from cleanscore.store.runs import manifests
+from cleanscore.tether import free_port
 from tests.audits import ROOT, write_audit
 
 ENDPOINT = {"name": "ours", "base_url": "http://127.0.0.1:1/v1"}
@@ -51,6 +52,15 @@ def test_bad_settings(cli, store, tmp_path, settings, flags, cause):
     assert (refused.code, refused.err.count("\n")) == (2, 1)
     assert cause in refused.err
     assert not manifests(store)
+
+
+@pytest.mark.ci
+def test_an_absent_server_leaves_a_run_that_can_be_continued(flow_cli, cli, tmp_path):
+    absent = {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"}
+    failed = flow_cli("run", write_audit(tmp_path, [ENDPOINT]), env=absent)
+    assert failed.code == 1
+    assert "does not answer" in failed.err
+    assert "to continue: cleanscore rerun" in cli("status").out
 
 
 def test_init_writes_a_file_once(cli, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 from cleanscore.store.runs import Run
 from tests.audits import FORMS, PrefectApi, honest, memorised, stages_in, until, write_audit
-from tests.scripted import Fault, ScriptedServer
+from tests.scripted import Fault, ScriptedServer, prompt_of
 
 pytestmark = pytest.mark.ci
 
@@ -84,6 +84,27 @@ def test_one_failed_model_gives_a_partial_report_and_can_be_rerun(
     (run.folder / "report.html").unlink()
     assert cli("report").out.strip() == str(run.folder / "report.html")
     assert (run.folder / "report.html").read_text() == page
+
+
+def test_a_forced_rerun_that_fails_resumes_with_new_replies_and_counts_as_a_look(
+    flow_cli, store, tmp_path
+):
+    def flaky(body):
+        return Fault(503) if "Add 100 " in prompt_of(body) else memorised(body)
+
+    with ScriptedServer(honest) as server:
+        assert flow_cli("run", write_audit(tmp_path, [server.model(retries=0)])).code == 0
+        server.script = flaky
+        assert flow_cli("rerun", "--stage", "infer").code == 1
+        server.script = memorised
+        again = flow_cli("rerun", "--fail-on", "advantage", "--json")
+        assert (again.code, again.json[0]["gap"]) == (3, 1)
+        assert len(server.requests) == 2 * FORMS + 1
+
+    run = Run.find(store)
+    history = json.loads((run.folder / "report.json").read_text())["history"]
+    looks = [(look["run"], look["findings"][0]["verdict"]) for look in history]
+    assert looks == [(f"{run.id}-attempt-1", "none_found"), (run.id, "advantage")]
 
 
 def test_with_no_server_the_run_is_recorded_whole_and_holds_no_key(

@@ -140,7 +140,7 @@ def test_retry_redoes_only_the_failed_stage(service, deployed, store, tmp_path):
         service.api.set_state(flow_run, "SCHEDULED", "AwaitingRetry")  # What Retry sends.
         assert service.api.ended(flow_run) == "Completed"
         assert len(good.requests) == FORMS
-    assert len(manifests(store)) == 1
+    assert [m.id.endswith("-attempt-1") for m in manifests(store)] == [True, False]
     assert stages_in("done", store) == {"infer:bad", "judge:bad:sums", "analyze", "report"}
     assert len(stages_in("cached", store)) == 5
 
