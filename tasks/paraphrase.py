@@ -13,16 +13,13 @@ from cleanscore.forms.records import COVERAGE, DROPPED, NOTICES
 from cleanscore.forms.sampling import PARENTS
 from cleanscore.forms.writer import templates_of
 from cleanscore.inputs.banks import write_bank
-from cleanscore.pinning import pinned_model
+from cleanscore.pinning import FORMS_EPOCH, pinned_model
 from cleanscore.spec import BenchmarkSpec, ModelSpec
 from cleanscore.store.files import slug
 from cleanscore.store.runs import Output, Run
 from cleanscore.tasks.stage import Stage, Tables, stage_task
 
 logger = logging.getLogger(__name__)
-
-# Not the run's epoch: a scheduled audit asks its endpoints anew, but must keep its registered bank.
-_EPOCH = "forms"
 
 
 @stage_task("paraphrase {benchmark.name}")
@@ -36,7 +33,7 @@ def paraphrase(run: Run, benchmark: BenchmarkSpec, sampled: Output) -> Output:
 
     def asker_for(spec: ModelSpec) -> Asker:
         model = pinned_model(run, spec)
-        return Asker(model, run.store, epoch=_EPOCH, refresh=stage.forced, ledger=run.ledger)
+        return Asker(model, run.store, epoch=FORMS_EPOCH, refresh=stage.forced, ledger=run.ledger)
 
     def build() -> Tables:
         with Desk(asker_for) as desk:
@@ -65,7 +62,10 @@ def _settings(run: Run, benchmark: BenchmarkSpec) -> object:
     controls, models = benchmark.controls, (benchmark.writer, benchmark.solver)
     origins = (benchmark.source, benchmark.forms, controls.source if controls else None)
     writing = benchmark.writer and (
-        [model and (model.name, pinned_model(run, model).identity(_EPOCH)) for model in models],
+        [
+            model and (model.name, pinned_model(run, model).identity(FORMS_EPOCH))
+            for model in models
+        ],
         benchmark.drafting,
         templates_of(benchmark),
         benchmark.max_tokens,
