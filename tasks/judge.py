@@ -62,7 +62,7 @@ def judge(
             return {OUTCOMES: parsed} | {table: table.table([]) for table in _JUDGED}
         docket = Docket.of(answered, open_rows, sample=rules.sample, seed=spec.protocol.seed)
         with asker_in(run, rules.model, refresh=stage.forced) as asker:
-            hearing = Hearing.held(Judge(rules, asker), docket, ratings, trust)
+            hearing = Hearing.held(model.name, Judge(rules, asker), docket, ratings, trust)
         if record := hearing.trust.calibration:
             publish_calibration(f"{spec.name} {model.name} {benchmark.name}", record)
         cases = hearing.cases_table(model.name, benchmark.name)

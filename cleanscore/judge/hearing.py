@@ -51,7 +51,9 @@ class Hearing:
     failed_calls: int
 
     @classmethod
-    def held(cls, judge: Judge, docket: Docket, ratings: Ratings, trust: Trust) -> "Hearing":
+    def held(
+        cls, model: str, judge: Judge, docket: Docket, ratings: Ratings, trust: Trust
+    ) -> "Hearing":
         """Ask the judge, and measure it on the random sample once all of that is labelled."""
         rubric = judge.spec.rubric
         verdicts = judge.verdicts(docket.cases)
@@ -67,7 +69,8 @@ class Hearing:
         sample = docket.cases_in(docket.sampled_rows)
         if sample and all(by_people[case] is not None for case in sample):
             cases, given = [docket.cases[c] for c in sample], [labels[c] for c in sample]
-            own = calibrate_judge("this audit's random sample", judge, cases, given)
+            name = f"the random sample of {model}'s answers to {docket.forms[0].benchmark}"
+            own = calibrate_judge(name, judge, cases, given)
             trust, failed_calls = trust.with_sample(own), max(failed_calls, own.failed_calls)
         return cls(judge.spec, docket, verdicts, by_judge, by_people, trust, failed_calls)
 

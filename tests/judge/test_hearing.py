@@ -49,7 +49,7 @@ def hear(pairs, labelled=lambda docket: [], script=fair, **settings):
         item_id(case, criterion, spec.rubric): {"first": int("town" in case.answers[0])}
         for case in (docket.cases[index] for index in labelled(docket))
     }
-    hearing = Hearing.held(Judge(spec, InProcess(spec, script)), docket, ratings, Trust(None))
+    hearing = Hearing.held("m", Judge(spec, InProcess(spec, script)), docket, ratings, Trust(None))
     return hearing, hearing.outcomes(parsed)
 
 
