@@ -81,7 +81,7 @@ def show_power(rng):
         print(f"power at 5, 10, 15 and 20 points, {name}:", *(f"{p:.1%}" for p in found))
 
 
-def show_false_alarms(rng, draws=40_000):
+def show_false_alarms(rng, draws=20_000):
     sizes = list(product((25, 50, 100, 200, 1000), (25, 60, 300, 1000)))
     for (kind, pairs), models in product(edge_of_null().items(), (1, 5)):
         rates = np.array(

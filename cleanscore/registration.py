@@ -10,6 +10,7 @@ from cleanscore.analysis.figures import Deviation
 from cleanscore.errors import CleanScoreError
 from cleanscore.forms.form import Form
 from cleanscore.spec import AuditSpec, Protocol
+from cleanscore.spec.judge import JudgeSpec
 from cleanscore.store import Store, TableFormat, atomic_write, fingerprint
 from cleanscore.store.files import slug
 
@@ -35,8 +36,8 @@ class Registration(BaseModel):
     protocol: Protocol
     models: list[str]
     references: list[str] = []
-    rubric: str | None = None
-    """The hash of the judge's rubric."""
+    judge: dict[str, JsonValue] = {}
+    """What shapes the judge's verdicts. The rubric is known by its hash."""
     banks: list[FrozenBank]
     settings: dict[str, dict[str, JsonValue]] = {}
     """How each benchmark is asked, and what its sample stands for."""
@@ -53,7 +54,7 @@ class Registration(BaseModel):
             protocol=spec.protocol,
             models=[model.name for model in spec.models],
             references=[model.name for model in spec.models if model.reference],
-            rubric=fingerprint(spec.judge.rubric) if spec.judge else None,
+            judge=_frozen_judge(spec.judge) if spec.judge else {},
             settings={
                 benchmark.name: benchmark.model_dump(mode="json", include=_FROZEN_SETTINGS)
                 for benchmark in spec.benchmarks
@@ -91,7 +92,7 @@ class Registration(BaseModel):
             **{f"protocol.{key}": value for key, value in self.protocol},
             "models": ", ".join(sorted(self.models)),
             "reference models": ", ".join(sorted(self.references)) or None,
-            "rubric": self.rubric and f"hash {self.rubric[:12]}",
+            **{f"judge.{key}": value for key, value in self.judge.items()},
             "benchmarks": ", ".join(sorted({bank.benchmark for bank in self.banks})),
         }
 
@@ -101,6 +102,15 @@ class Registration(BaseModel):
             **{f"{b.bank} bank": f"{b.parents} parents, hash {b.digest[:12]}" for b in banks},
             **self.settings.get(benchmark, {}),
         }
+
+
+def _frozen_judge(judge: JudgeSpec) -> dict[str, JsonValue]:
+    return {
+        **judge.model.model_dump(mode="json", include={"model", "revision", "lora"}),
+        **judge.model_dump(mode="json", exclude={"model", "rubric", "gate", "sample"}),
+        "rubric": f"hash {fingerprint(judge.rubric)[:12]}",
+        "gate": f"hash {fingerprint(judge.gate)[:12]}",
+    }
 
 
 def _differences(registered: Mapping[str, object], now: Mapping[str, object]) -> list[Deviation]:

@@ -22,7 +22,7 @@ class EarlierResult:
 def needs_earlier_run(standing: Registration, now: Registration, benchmark: str) -> bool:
     """Whether this run's outcomes are not those that the registered audit would have had."""
     # The two protocols treat cut-off replies differently, so their outcomes differ too.
-    regraded = (standing.protocol.name, standing.rubric) != (now.protocol.name, now.rubric)
+    regraded = (standing.protocol.name, standing.judge) != (now.protocol.name, now.judge)
     return regraded or bool(standing.benchmark_deviations(now, benchmark))
 
 

@@ -74,6 +74,8 @@ class RungResult(Figures):
     """The row of `sensitivity` at the protocol's radius."""
     advantage_bound: float | None = None
     """The most that the advantage could be, with open replies filled in its favour."""
+    advantage_lower_bound: float | None = None
+    """The least that it could be, with open replies filled against it."""
     tipping_radius: float | None = None
     detectable_effect: float | None = None
     """The smallest advantage that this audit would find 80% of the time, if any."""

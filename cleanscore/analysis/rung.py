@@ -1,34 +1,23 @@
 """One model's result on one rung."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from cleanscore.analysis import replies
 from cleanscore.analysis.arrange import Group
-from cleanscore.analysis.figures import PaperFigures, Sensitivity, SurvivingShare, Verdict
+from cleanscore.analysis.figures import PaperFigures, SurvivingShare
 from cleanscore.analysis.notes import notes_on
 from cleanscore.analysis.result import Role, RungResult
-from cleanscore.analysis.rules import Decision, PaperRule, Rule
-from cleanscore.analysis.scores import Scores, fresh_of, gap_of, public_of
+from cleanscore.analysis.rules import PaperRule, Rule
+from cleanscore.analysis.scores import Scores, gap_of
 from cleanscore.analysis.total_inflation import total_inflation
+from cleanscore.analysis.verdict import Fields, verdict_fields
 from cleanscore.errors import InputError
 from cleanscore.stats import half_widths
-from cleanscore.stats.estimate import limits
-from cleanscore.stats.paper import RADII
-from cleanscore.stats.power import detectable_effect
 from cleanscore.stats.randomisation import exact_randomisation_p, placebo_holds, randomisation_p
 
-Fields = dict[str, Any]
-"""Some of the fields of a `RungResult`, which validates them."""
-
 _FLOOR = 0.05
-_REASONS: dict[Verdict, str] = {
-    "advantage": "the gap exceeds what chance, the controls and the radius explain",
-    "none_found": "the gap is within what chance, the controls and the radius explain",
-    "controls_disagree": "fresh forms cost more on the controls than the radius allows",
-}
 
 
 def analyze_rung(
@@ -64,7 +53,7 @@ def analyze_rung(
         paper=_paper_figures(audit, control, rule),
         **_audit_figures(audit, rule),
         **_control_figures(audit, control, rule),
-        **_judgement(audit, control, role, rule),
+        **verdict_fields(audit, control, role, rule),
     )
     additions: Fields = {"notes": notes_on(result, audit, control)}
     informative = result.verdict != "controls_disagree" and not result.floor_effect
@@ -72,14 +61,6 @@ def analyze_rung(
         bound = total_inflation(result.advantage_bound, result.public_accuracy, surviving)
         additions["total_inflation"] = bound
     return result.model_copy(update=additions)
-
-
-def _accuracies(scores: Scores) -> tuple[float, float]:
-    """Public and fresh. Taking one from the other keeps their difference the corrected gap."""
-    public = float(np.clip(scores.mean(public_of), 0, 1))
-    if scores.people is None:
-        return public, scores.mean(fresh_of)
-    return public, float(np.clip(public - scores.mean(gap_of), 0, 1))
 
 
 def _audit_figures(audit: Scores, rule: Rule) -> Fields:
@@ -92,7 +73,7 @@ def _audit_figures(audit: Scores, rule: Rule) -> Fields:
         "n_clusters": None if clusters is None else int(clusters.max()) + 1,
     }
     if len(audit):
-        public, fresh = _accuracies(audit)
+        public, fresh = audit.accuracies
         fields |= {"public_accuracy": public, "fresh_accuracy": fresh, "gap": audit.mean(gap_of)}
         fields["baselines"] = replies.baselines(audit.grid, fresh)
     if audit.estimable:
@@ -112,7 +93,7 @@ def _p_value(audit: Scores, rule: Rule) -> float:
 def _control_figures(audit: Scores, control: Scores, rule: Rule) -> Fields:
     if not len(control):
         return {"n_controls": 0}
-    public, fresh = _accuracies(control)
+    public, fresh = control.accuracies
     unbounded = replace(rule, population=None)
     return {
         "n_controls": len(control),
@@ -122,75 +103,8 @@ def _control_figures(audit: Scores, control: Scores, rule: Rule) -> Fields:
         "control_gap_interval": unbounded.gap_interval(control).interval
         if control.estimable
         else None,
-        "controls_easier_by": fresh - _accuracies(audit)[1] if len(audit) else None,
+        "controls_easier_by": fresh - audit.accuracies.fresh if len(audit) else None,
         "floor_effect": fresh <= _FLOOR,
-    }
-
-
-def _judgement(audit: Scores, control: Scores, role: Role, rule: Rule) -> Fields:
-    """The verdict, which must hold however the open replies are filled, and what goes with it."""
-    if obstacle := _obstacle(audit, control, role):
-        return {
-            "verdict": None if role == "diagnostic" else "inconclusive",
-            "reason": obstacle,
-            "truncation": replies.truncation(audit, None) if len(audit) else None,
-        }
-    decision = rule.decide(audit, control)
-    against, favoured = (_decide_filled(audit, control, rule, favour=f) for f in (False, True))
-    verdict, reason = decision.verdict, _REASONS[decision.verdict]
-    if {against.verdict, favoured.verdict} != {verdict}:
-        count = sum(int(rule.open_replies(scores).sum()) for scores in (audit, control))
-        kind = "ungraded" if isinstance(rule, PaperRule) else "cut-off or ungraded"
-        verdict = "inconclusive"
-        reason = f"the verdict depends on {count} {kind} {'reply' if count == 1 else 'replies'}"
-    highest = max(decision.interval.high, favoured.interval.high)
-    return {
-        "verdict": verdict,
-        "reason": reason,
-        "advantage_bound": highest + rule.protocol.radius,
-        "truncation": replies.truncation(audit, (against.verdict, favoured.verdict)),
-        **_advantage_figures(audit, control, rule, decision),
-    }
-
-
-def _obstacle(audit: Scores, control: Scores, role: Role) -> str | None:
-    if role == "diagnostic":
-        return "this rung is a diagnostic, which controls cannot calibrate"
-    if not audit.estimable:
-        return "an interval needs two independent parents or more"
-    if not len(control):
-        return "there are no controls on this rung to correct the gap with"
-    return None if control.estimable else "an interval needs two independent controls or more"
-
-
-def _decide_filled(audit: Scores, control: Scores, rule: Rule, *, favour: bool) -> Decision:
-    return rule.decide(
-        audit.filled(rule.open_replies(audit), widest_gap=favour),
-        control.filled(rule.open_replies(control), widest_gap=not favour),
-    )
-
-
-def _advantage_figures(audit: Scores, control: Scores, rule: Rule, decision: Decision) -> Fields:
-    radius, interval = rule.protocol.radius, decision.interval
-    gap, control_gap = audit.estimate(gap_of), control.estimate(gap_of)
-    # The public score less the advantage is the fresh score plus the control gap.
-    fresh = replace(audit.estimate(fresh_of), value=_accuracies(audit)[1])
-    corrected = limits(fresh, control_gap, alpha=rule.protocol.alpha / 2)
-    return {
-        "sensitivity": [
-            Sensitivity(radius=r, **interval.widened(r)._asdict()) for r in sorted({*RADII, radius})
-        ],
-        "advantage": gap.value - control_gap.value,
-        "advantage_interval": interval.widened(radius),
-        "tipping_radius": max(interval.low, -interval.high, 0),
-        "detectable_effect": detectable_effect(
-            gap,
-            control_gap,
-            parents=len(audit) if audit.grid.clusters is None else gap.degrees_of_freedom + 1,
-            threshold=lambda leaked: rule.threshold(leaked, control_gap, len(audit)),
-        ),
-        "corrected_score": np.clip(fresh.value + control_gap.value, 0, 1),
-        "corrected_score_interval": corrected.widened(radius).clipped(0, 1),
     }
 
 

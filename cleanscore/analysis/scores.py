@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,13 @@ def credit_for(correct: Floats, cut_off: Booleans, *, credit_cut_off: bool) -> F
     """1 or 0; a half for an ungraded reply; nothing for a cut-off one, unless `credit_cut_off`."""
     credit = np.where(np.isnan(correct), UNRESOLVED_CREDIT, correct)
     return credit if credit_cut_off else np.where(cut_off, 0.0, credit)
+
+
+class Accuracies(NamedTuple):
+    """A bank's accuracy on its public forms, and on its fresh ones."""
+
+    public: float
+    fresh: float
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,14 @@ class Scores:
         """Whether the parents are independent, and their credit needs no correction."""
         return self.people is None and self.grid.clusters is None
 
+    @property
+    def accuracies(self) -> Accuracies:
+        """With labels, one is taken from the other, so that they differ by the corrected gap."""
+        public = float(np.clip(self.mean(public_of), 0, 1))
+        if self.people is None:
+            return Accuracies(public, self.mean(fresh_of))
+        return Accuracies(public, float(np.clip(public - self.mean(gap_of), 0, 1)))
+
     def filled(self, cells: Booleans, *, widest_gap: bool) -> "Scores":
         """With `cells` set so as to make the gap as large, or as small, as it can be."""
         fill = (np.arange(cells.shape[1]) == 0) == widest_gap
@@ -114,6 +130,7 @@ class Scores:
         return Estimate(
             corrected.estimate,
             corrected.standard_error**2 + clustering,
+            errors.third_moment + corrected.weight**3 * graded.third_moment,
             min(corrected.degrees_of_freedom, graded.degrees_of_freedom),
             np.maximum(errors.pad_low, graded.pad_low),
             np.maximum(errors.pad_high, graded.pad_high),

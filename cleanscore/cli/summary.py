@@ -36,15 +36,15 @@ def say(text: str) -> None:
     typer.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in text))
 
 
-def _percent(value: float | None) -> str:
-    return "-" if value is None else f"{100 * value:.1f}"
+def _percent(value: float | None, interval: Iterable[float] | None = None, sign: str = "") -> str:
+    if value is None:
+        return "-"
+    ends = f" [{', '.join(_percent(end, None, sign) for end in interval)}]" if interval else ""
+    return f"{100 * value:{sign}z.1f}{ends}"
 
 
 def _points(value: float | None, interval: Iterable[float] | None = None) -> str:
-    if value is None:
-        return "-"
-    ends = f" [{', '.join(_points(end) for end in interval)}]" if interval else ""
-    return f"{100 * value:+z.1f}{ends}"
+    return _percent(value, interval, "+")
 
 
 def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -72,7 +72,8 @@ def _print_rung(results: Sequence["RungResult"], title: str) -> None:
             [
                 [
                     *(r.model, _verdict(r), _points(r.advantage), _points(r.advantage_bound)),
-                    *(_percent(r.detectable_effect), _percent(r.corrected_score)),
+                    _percent(r.detectable_effect),
+                    _percent(r.corrected_score, r.corrected_score_interval),
                 ]
                 for r in results
             ],

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.optimize import brentq
 
 from cleanscore.stats.types import Floats, Interval
 
@@ -30,6 +29,8 @@ def betting_interval(
 
 
 def _lower_limit(shares: Floats, alpha: float, population: int | None) -> float:
+    from scipy.optimize import brentq  # Slow to import, and a cached run never gets here.
+
     n, goal = len(shares), math.log(1 / alpha)
     seen = np.arange(n)
     total_before = np.cumsum(shares) - shares

@@ -6,6 +6,9 @@ therefore padded as if 2 z^2 more gaps of full size lay on its side, z being the
 That is scaled by the sample's lean to that side, (S3 + 2) / (S2 + 2) cut to [0, 1], where S2 and
 S3 sum the squared and cubed deviations: all of it for a sparse or skewed sample, next to none for a
 dense and symmetric one. The constants come from simulation; see docs/measured/statistics.md.
+
+The padding fades faster with n than the harm of skewness does, so a limit also moves out by the
+first Edgeworth term of a t statistic, where that term is against it.
 """
 
 from dataclasses import dataclass, replace
@@ -25,12 +28,14 @@ class Estimate:
 
     value: Numbers
     variance: Numbers
+    third_moment: Numbers
     degrees_of_freedom: float
     pad_low: Numbers
     pad_high: Numbers
 
     def __neg__(self) -> "Estimate":
-        return replace(self, value=-self.value, pad_low=self.pad_high, pad_high=self.pad_low)
+        mirrored = replace(self, pad_low=self.pad_high, pad_high=self.pad_low)
+        return replace(mirrored, value=-self.value, third_moment=-self.third_moment)
 
 
 def estimate_mean(values: Floats, *, clusters: Integers | None = None) -> Estimate:
@@ -67,7 +72,7 @@ def _padded(
 ) -> Estimate:
     full = 2 / (size * (size - 1))
     low, high = (full * np.clip((2 + side * cubes) / (2 + squares), 0, 1) for side in (-1, 1))
-    return Estimate(mean, variance, size - 1, low, high)
+    return Estimate(mean, variance, cubes / size**3, size - 1, low, high)
 
 
 def lower_limit(*terms: Estimate, alpha: float) -> Numbers:
@@ -83,7 +88,9 @@ def lower_limit(*terms: Estimate, alpha: float) -> Numbers:
     spread = sum(v**2 / term.degrees_of_freedom for v, term in zip(variances, terms, strict=True))
     # Under one degree of freedom the quantile overflows, and the padding alone spans every gap.
     freedom = np.maximum(total**2 / spread, 1)
-    limit: Numbers = sum(t.value for t in terms) - stdtrit(freedom, 1 - alpha) * np.sqrt(total)
+    skew = np.maximum(-sum(term.third_moment for term in terms), 0) / total
+    margin = stdtrit(freedom, 1 - alpha) * np.sqrt(total) + (2 * z**2 + 1) / 6 * skew
+    limit: Numbers = sum(term.value for term in terms) - margin
     return limit
 
 

@@ -8,7 +8,6 @@ accuracies above chance, fitted as a random-effects meta-regression.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from cleanscore.stats.types import Booleans, Floats, Interval
@@ -82,6 +81,8 @@ def excess_of(
     A model's variance is its sampling noise on both banks plus a part common to all models, which
     is set by the method of Paule and Mandel. The limits are Student's, scaled by the fit's scatter.
     """
+    from scipy.optimize import brentq  # Slow to import, and a cached run never gets here.
+
     x, y = unseen.logits, public.logits
     used = references & (np.arange(len(x)) != model)
     freedom = int(used.sum()) - 2

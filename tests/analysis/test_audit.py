@@ -95,6 +95,27 @@ def test_the_paper_keeps_its_verdict_on_cut_offs_but_not_on_ungraded_replies():
     assert [c.truncation_rate for c in cut_off.counts] == [0, 0.4, 0, 0]
 
 
+@pytest.mark.parametrize("protocol", ["default", "paper"])
+def test_bounds_cover_whatever_the_cut_off_replies_would_have_been(protocol):
+    result = only(banks(["100"] * 30 + ["1tt"] * 30 + ["111"] * 40), protocol)
+    whole = only(banks(["100"] * 30 + ["111"] * 70))
+    assert result.advantage_lower_bound == whole.advantage_lower_bound < 0.3
+    assert result.corrected_score_interval[1] > whole.corrected_score == 0.7
+    assert only(banks(["1tt"] * 9, ["t11"] * 9), protocol).advantage_bound == 1
+
+
+def test_the_papers_zero_variance_is_not_taken_for_a_bound():
+    ours, papers = (only(banks(LEVEL[:30], LEVEL[:30]), name) for name in ("default", "paper"))
+    assert papers.advantage_interval == (-0.02, 0.02)
+    assert papers.advantage_bound == ours.advantage_bound > 0.1
+
+
+def test_the_guardrail_is_named_where_it_stops_a_claim():
+    result = only(banks(["100"] * 9 + LEVEL[:31]), "paper")
+    assert (result.verdict, result.advantage_interval[0] > 0) == ("none_found", True)
+    assert "guardrail" in result.reason
+
+
 def test_unknown_truncation_is_not_zero():
     figures = only(banks(LEVEL, truncated=None)).truncation
     assert (figures.rate, figures.gap_bounds, figures.n_unknown) == (None, None, 300)

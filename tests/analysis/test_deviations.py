@@ -33,9 +33,8 @@ def test_every_kind_of_change_is_listed(tmp_path):
     assert [d.what for d in first.benchmark_deviations(now, "b")] == ["audit bank"]
     assert [d.what for d in first.benchmark_deviations(now, "sums")] == ["max_tokens"]
     assert first.protocol_deviations(registration(tmp_path)) == []
-    assert [d.what for d in first.protocol_deviations(registration(tmp_path, judge="j"))] == [
-        "rubric"
-    ]
+    judged, swapped = (registration(tmp_path, judge=name) for name in "jk")
+    assert [d.what for d in judged.protocol_deviations(swapped)] == ["judge.model"]
 
 
 def test_outcomes_on_a_changed_bank_never_pass_for_the_registered_result(tmp_path):
