@@ -44,12 +44,12 @@ def cleanscore(model: Model) -> Iterator[tuple[Contestant, Any]]:
     """CleanScore with nothing saved at each call, and its running engine."""
 
     def ask(requests: Sequence[Request]) -> list[Reply]:
-        asker._known.clear()
+        asker.forget(requests)
         return asker.ask(requests)
 
     with (
         tempfile.TemporaryDirectory() as folder,
-        Asker(model, Store.open(folder), epoch="", refresh=True) as asker,
+        Asker(model, Store.open(folder), epoch="") as asker,
     ):
         ask([Request(prompt="Hello", max_tokens=1)])
         yield ask, asker._engine

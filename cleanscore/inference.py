@@ -108,7 +108,7 @@ def ask_banks(
     model: ModelSpec,
     banks: Sequence[Output],
     *,
-    refresh: bool,
+    refresh: bool = False,
     part: slice = _ALL,
 ) -> pa.Table:
     """One model's replies to the forms of a run's banks, or to a `part` of them."""
@@ -116,3 +116,16 @@ def ask_banks(
     benchmarks = {benchmark.name: benchmark for benchmark in spec.benchmarks}
     with asker_in(run, model, refresh=refresh) as asker:
         return ask_forms(asker, forms[part], benchmarks, spec.protocol)
+
+
+def forget_banks(run: Run, spec: AuditSpec, model: ModelSpec, banks: Sequence[Output]) -> None:
+    """Withdraw one model's saved replies to the forms of a run's banks."""
+    benchmarks = {benchmark.name: benchmark for benchmark in spec.benchmarks}
+    forms = [
+        (f, benchmarks[f.benchmark]) for bank in banks for f in forms_in(run.read(bank, FORMS))
+    ]
+    with asker_in(run, model) as asker:
+        asker.forget(
+            [request_for(form, benchmark, asker.model) for form, benchmark in forms],
+            ceiling=[ceiling_for(benchmark, spec.protocol) for _, benchmark in forms],
+        )

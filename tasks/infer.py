@@ -1,6 +1,6 @@
 """The infer stage: one model's replies to every form."""
 
-from cleanscore.inference import PROMPTS, REPLIES, ask_banks, ceiling_for
+from cleanscore.inference import PROMPTS, REPLIES, ask_banks, ceiling_for, forget_banks
 from cleanscore.pinning import identity_in
 from cleanscore.spec import AuditSpec, ModelSpec
 from cleanscore.store.runs import Output, Run
@@ -14,10 +14,11 @@ def infer(run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output]) -> O
     stage = Stage(run, "infer", 1, [REPLIES], model=model.name)
 
     def build() -> Tables:
+        if stage.forced:  # All at once, so that an interrupted attempt leaves no old reply behind.
+            forget_banks(run, spec, model, banks)
         if spec.dask:
-            ask_on_cluster(spec.dask, run, spec, model, banks, stage.forced)
-        refresh = stage.forced and not spec.dask
-        return {REPLIES: ask_banks(run, spec, model, banks, refresh=refresh)}
+            ask_on_cluster(spec.dask, run, spec, model, banks, False)
+        return {REPLIES: ask_banks(run, spec, model, banks)}
 
     asking = [
         (b.scoring, b.prompt or PROMPTS, b.max_tokens, ceiling_for(b, spec.protocol))

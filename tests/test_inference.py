@@ -112,6 +112,19 @@ def test_after_kill_9_only_the_requests_in_flight_are_repeated(
     assert outcomes_in(store) == outcomes_in(Store.open(tmp_path / "calm"))
 
 
+@pytest.mark.ci
+def test_a_forced_stage_that_fails_leaves_nothing_old_to_be_found(tmp_path, store, flow_cli):
+    with ScriptedServer(lambda _: "Answer: 5") as server:
+        audit = write_audit(tmp_path, server.model(retries=0))
+        assert flow_cli("run", audit).code == 0
+        server.script = lambda _: Fault(503)
+        failed = flow_cli("run", audit, "--force", "infer")
+        assert (failed.code, "24 of 24 requests failed" in failed.err) == (1, True)
+        server.script = lambda _: "Answer: 6"
+        assert flow_cli("run", audit).code == 0
+    assert {outcome["answer"] for outcome in outcomes_in(store)} == {"6"}
+
+
 @pytest.mark.long
 def test_after_kill_9_the_embedded_engine_repeats_one_batch_at_most(
     tmp_path, store, prefect_server, flow_cli, small_model

@@ -1,7 +1,7 @@
 """The one way to ask a model: saved replies first, and an engine only when one is missing."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,13 +17,15 @@ from cleanscore.store import Store, fingerprint
 
 logger = logging.getLogger(__name__)
 
+Ceiling = int | Sequence[int] | None
+
 _CAP_GROWTH = 3
 
 
 class Asker:
     """Asks one model. Use it as a context manager: leaving frees the model's memory.
 
-    With `refresh`, replies saved earlier are ignored and replaced. What is sent to an endpoint is
+    With `refresh`, replies saved earlier are withdrawn and replaced. What is sent to an endpoint is
     recorded in the `ledger` folder, for `read_usage`. Local models take turns on a machine, so
     leave one asker before entering the next.
     """
@@ -40,7 +42,7 @@ class Asker:
         self.model = model
         self._store, self._refresh = store, refresh
         self._saved = SavedReplies(store, model.identity(epoch))
-        self._known: dict[str, Reply] = {}
+        self._answered: set[str] = set()
         self._meter = Meter(model.spec.name, ledger)
         self._engine: Engine | None = None
         self._has_turn = False
@@ -62,42 +64,46 @@ class Asker:
         """What this asker has sent to an endpoint. Saved replies and local models cost nothing."""
         return self._meter.usage
 
-    def ask(
-        self, requests: Sequence[Request], *, ceiling: int | Sequence[int] | None = None
-    ) -> list[Reply]:
+    def ask(self, requests: Sequence[Request], *, ceiling: Ceiling = None) -> list[Reply]:
         """A reply to each request. One that failed is not saved, so the next call tries it again.
 
         Cut-off replies are asked again with caps of up to `ceiling`: one for all, or one each.
         """
-        ceilings = ceiling if isinstance(ceiling, Sequence) else [ceiling or 0] * len(requests)
-        pending = dict(enumerate(requests))
+        if self._refresh:
+            self._saved.withdraw(_all_keys(requests, ceiling) - self._answered)
+        pending = dict(enumerate(_ladders(requests, ceiling)))
         replies: dict[int, Reply] = {}
         while pending:
-            replies.update(zip(pending, self._ask_once(list(pending.values())), strict=True))
+            lowest = [ladder[0] for ladder in pending.values()]
+            replies.update(zip(pending, self._ask_once(lowest), strict=True))
             pending = {
-                index: replace(r, max_tokens=min(r.max_tokens * _CAP_GROWTH, ceilings[index]))
-                for index, r in pending.items()
-                if replies[index].finish_reason == "length" and 0 < r.max_tokens < ceilings[index]
+                index: ladder[1:]
+                for index, ladder in pending.items()
+                if replies[index].finish_reason == "length" and ladder[1:]
             }
             if pending:
                 name = self.model.spec.name
                 logger.info("%s: %d cut-off replies get a larger cap", name, len(pending))
         return list(replies.values())
 
+    def forget(self, requests: Sequence[Request], *, ceiling: Ceiling = None) -> None:
+        """Withdraw the saved replies to these requests, at every cap, for all askers."""
+        self._saved.withdraw(_all_keys(requests, ceiling))
+
     def _ask_once(self, requests: Sequence[Request]) -> list[Reply]:
         keys = [fingerprint(request) for request in requests]
-        missing = self._unsaved(dict(zip(keys, requests, strict=True)))
+        wanted = dict(zip(keys, requests, strict=True))
+        missing = self._unsaved(wanted)
         if missing and not (self.model.is_endpoint or self._has_turn):
             self._cleanup.enter_context(local_turn(self._store))
             self._has_turn = True
-            missing = self._unsaved(missing)  # Whoever went before may have asked the same.
+            missing = self._unsaved(wanted)  # Whoever went before may have asked the same.
         failed = self._answer(missing) if missing else {}
-        return [failed.get(key) or self._known[key] for key in keys]
+        return [failed.get(key) or self._saved.replies[key] for key in keys]
 
     def _unsaved(self, requests: Mapping[str, Request]) -> dict[str, Request]:
-        if not self._refresh and not requests.keys() <= self._known.keys():
-            self._known = self._saved.load_new() | self._known
-        return {key: request for key, request in requests.items() if key not in self._known}
+        self._saved.catch_up()
+        return {key: request for key, request in requests.items() if key not in self._saved.replies}
 
     def _answer(self, requests: Mapping[str, Request]) -> dict[str, Reply]:
         """Ask the engine and save what it answers. Returns the failures."""
@@ -107,8 +113,8 @@ class Asker:
             for batch in self._engine.answer(list(requests.values())):
                 replies = {keys[index]: reply for index, reply in batch.items()}
                 self._saved.append(replies)
-                for key, reply in replies.items():
-                    (failed if reply.finish_reason == "failed" else self._known)[key] = reply
+                self._answered.update(replies)
+                failed |= {key: r for key, r in replies.items() if r.finish_reason == "failed"}
                 advance(len(replies))
         return failed
 
@@ -127,3 +133,17 @@ class Asker:
         from cleanscore.engines.embedded import EmbeddedEngine
 
         return self._cleanup.enter_context(closing(EmbeddedEngine(model)))
+
+
+def _ladders(requests: Sequence[Request], ceiling: Ceiling) -> Iterator[list[Request]]:
+    """Each request, followed by itself at every larger cap that it may get."""
+    ceilings = ceiling if isinstance(ceiling, Sequence) else [ceiling or 0] * len(requests)
+    for request, top in zip(requests, ceilings, strict=True):
+        ladder = [request]
+        while 0 < (cap := ladder[-1].max_tokens) < top:
+            ladder.append(replace(request, max_tokens=min(cap * _CAP_GROWTH, top)))
+        yield ladder
+
+
+def _all_keys(requests: Sequence[Request], ceiling: Ceiling) -> set[str]:
+    return {fingerprint(request) for ladder in _ladders(requests, ceiling) for request in ladder}

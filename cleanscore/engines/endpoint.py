@@ -96,13 +96,13 @@ class EndpointEngine:
             try:
                 reply = self._connection.post("/chat/completions", body, parse)
             except RejectedError as error:
-                if _FILTERED.search(str(error)):
+                if _FILTERED.search(str(error)):  # Never a quoted prompt's words.
                     return Reply(finish_reason="refusal", error=str(error))
-                if _NO_ROOM.search(str(error)):
+                if _NO_ROOM.search(error.complaint):
                     if not capped:
                         raise RejectedError(f"the prompt does not fit: {error}") from None
                     capped = False  # There is less room than our cap, so the room is the cap.
-                elif not self._adapt(str(error), body, rejected):
+                elif not self._adapt(error.complaint, body, rejected):
                     raise
                 continue
             self._count(request, reply)

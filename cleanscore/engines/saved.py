@@ -3,7 +3,7 @@
 import logging
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -23,48 +23,74 @@ class SavedReplies:
     """One model's shards, which any number of processes and hosts may read and add to.
 
     Shards are never changed and have unique names. Where two hold a request, the later one counts.
+    A row with no finish reason withdraws the request's earlier reply.
     """
 
     def __init__(self, store: Store, identity: str) -> None:
+        self.replies: dict[str, Reply] = {}
+        """By request fingerprint, as of the last `catch_up`."""
         self._folder = store.root / "replies" / identity
         self._seen: set[Path] = set()
+        self._latest = 0
         self._own_shards: list[Path] = []
-        self._own_replies: dict[str, Reply] = {}
+        self._own_rows: dict[str, Reply | None] = {}
 
-    def load_new(self) -> dict[str, Reply]:
-        """The replies that others have saved since the last call, by request fingerprint."""
-        replies = {}
+    def catch_up(self) -> None:
+        """Read what others have saved since the last call."""
         # Listed until nothing is new, since a shard may be merged into another as we read.
-        while unread := sorted(set(self._folder.glob("*.parquet")) - self._seen):
-            self._seen.update(unread)
+        while unread := sorted(set(self._folder.glob(f"{'[0-9]' * 20}-*.parquet")) - self._seen):
             for path in unread:
-                replies.update(_read(path))
-        return replies
+                self._apply(path, _read(path))
 
     def append(self, replies: Mapping[str, Reply]) -> None:
         """Save replies in a new shard. Failed requests are never saved."""
-        if kept := {key: r for key, r in replies.items() if r.finish_reason != "failed"}:
-            self._own_shards.append(self._write(kept))
-            self._own_replies.update(kept)
+        self._add({key: r for key, r in replies.items() if r.finish_reason != "failed"})
+
+    def withdraw(self, keys: Iterable[str]) -> None:
+        """Make sure that nobody finds the replies saved so far for these requests."""
+        self.catch_up()
+        self._add({key: None for key in keys if key in self.replies})
 
     def merge(self) -> None:
-        """Replace the many small shards that `append` wrote by one."""
+        """Replace the many small shards that we wrote by one."""
         if len(self._own_shards) >= _SHARDS_WORTH_MERGING:
-            self._write(self._own_replies)
+            # With the last one's time, so that it overrides nothing that others saved since.
+            self._write(self._own_rows, _time_of(self._own_shards[-1]))
             for path in self._own_shards:
                 path.unlink(missing_ok=True)
-            self._own_shards, self._own_replies = [], {}
+            self._own_shards, self._own_rows = [], {}
 
-    def _write(self, replies: Mapping[str, Reply]) -> Path:
-        path = self._folder / f"{time.time_ns():020d}-{uuid.uuid4().hex[:8]}.parquet"
-        SHARD.write(path, SHARD.table({"request": key, **asdict(r)} for key, r in replies.items()))
-        self._seen.add(path)
+    def _add(self, rows: Mapping[str, Reply | None]) -> None:
+        if rows:
+            # Later than every shard read, even if another host's clock is ahead of ours.
+            self._own_shards.append(self._write(rows, max(time.time_ns(), self._latest + 1)))
+            self._own_rows.update(rows)
+
+    def _write(self, rows: Mapping[str, Reply | None], when: int) -> Path:
+        path = self._folder / f"{when:020d}-{uuid.uuid4().hex[:8]}.parquet"
+        cells = ({"request": key, **(asdict(r) if r else {})} for key, r in rows.items())
+        SHARD.write(path, SHARD.table(cells))
+        self._apply(path, rows)
         return path
 
+    def _apply(self, path: Path, rows: Mapping[str, Reply | None]) -> None:
+        self._seen.add(path)
+        self._latest = max(self._latest, _time_of(path))
+        for key, reply in rows.items():
+            if reply:
+                self.replies[key] = reply
+            else:
+                self.replies.pop(key, None)
 
-def _read(path: Path) -> dict[str, Reply]:
+
+def _time_of(shard: Path) -> int:
+    return int(shard.name.partition("-")[0])
+
+
+def _read(path: Path) -> dict[str, Reply | None]:
     try:
-        return {row["request"]: Reply.from_row(row) for row in SHARD.read(path).to_pylist()}
+        rows = SHARD.read(path).to_pylist()
+        return {r["request"]: Reply.from_row(r) if r["finish_reason"] else None for r in rows}
     except DamagedFileError as error:
         if path.exists():
             logger.warning("%s; its requests will be asked again", error)

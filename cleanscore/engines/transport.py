@@ -1,7 +1,9 @@
 """Talking to an OpenAI-compatible server: many requests at once, each retried while it may pass."""
 
+import html
 import json
 import random
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -24,10 +26,16 @@ _LONGEST_DELAY = 30
 _LONGEST_RETRY_AFTER = 900
 _RETRIES_BEFORE_CONTACT = 2
 _FAILURES_IN_A_ROW = 8
+_SHORTEST_QUOTE = 12
 
 
 class RejectedError(CleanScoreError):
     """The server refuses this request, and would again."""
+
+    def __init__(self, message: str, complaint: str = "") -> None:
+        super().__init__(message)
+        self.complaint = complaint or message
+        """The server's own words. They may quote the prompt, so they are never shown or stored."""
 
 
 class UnavailableError(CleanScoreError):
@@ -73,7 +81,7 @@ class Connection:
             try:
                 content = self._client.post(path, body=body, cast_to=bytes)
             except openai.APIStatusError as error:
-                cause = self._passing_cause(error)
+                cause = self._passing_cause(error, body)
                 delay = max(delay, retry_after(error.response.headers))
             except openai.APIConnectionError as error:
                 cause = self._scrub(f"{self._url}: {error.message} {error.__cause__ or ''}")
@@ -86,20 +94,25 @@ class Connection:
                 try:
                     return parse(json.loads(content))
                 except (ValueError, LookupError, TypeError, AttributeError):
-                    cause = self._scrub(f"a malformed reply: {content.decode(errors='replace')}")
+                    cause = f"a malformed reply of {len(content)} bytes"  # It may echo the form.
             if delay > _LONGEST_RETRY_AFTER:
                 raise UnavailableError(f"{cause} (the server asks to wait {delay:.0f} s)")
             if attempt >= retries or self._closed.wait(delay):
                 raise UnavailableError(cause)
             attempt += 1
 
-    def _passing_cause(self, error: openai.APIStatusError) -> str:
+    def _passing_cause(self, error: openai.APIStatusError, sent: Mapping[str, Any]) -> str:
         """The error in words if it may pass; otherwise raise."""
         self._contacted = True
         status = error.status_code
         said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         code = f" ({error.code})" if error.code and str(error.code) != str(status) else ""
-        cause = self._scrub(f"HTTP {status}{code}: {said}")
+        said, label = self._scrub(str(said)), self._scrub(f"HTTP {status}{code}")
+        cause = complaint = f"{label}: {said}"
+        # Forms are private, and errors end up in reports and in Prefect.
+        prompts = [sent.get("prompt"), *(turn["content"] for turn in sent.get("messages", ()))]
+        if any(isinstance(prompt, str) and quotes(said, prompt) for prompt in prompts):
+            cause = f"{label}: the server's text is withheld, because it quotes the form"
         if status in (401, 403):
             raise CleanScoreError(f"{self._url} refuses the key (api_key_env): {cause}") from None
         if status in (404, 405) or status < 400:
@@ -107,13 +120,25 @@ class Connection:
         if status == 402 or error.code == "insufficient_quota":
             raise CleanScoreError(f"{self._url}: the account is out of credit: {cause}") from None
         if status < 500 and status not in (408, 409, 425, 429):
-            raise RejectedError(cause) from None
+            raise RejectedError(cause, complaint) from None
         return cause
 
     def _scrub(self, text: str) -> str:
         # Providers quote the key in their errors, and errors are stored.
         text = text.replace(self._key, "[key]") if self._key else text
         return storable(" ".join(text.split())[:400])
+
+
+def quotes(text: str, source: str) -> bool:
+    """Whether `text` holds a run of `source`, even escaped for JSON, Python or HTML."""
+    text, source = _unescaped(text), _unescaped(source)
+    size = min(_SHORTEST_QUOTE, len(source))
+    return size > 0 and any(text[i : i + size] in source for i in range(len(text) - size + 1))
+
+
+def _unescaped(text: str) -> str:
+    text = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda m: chr(int(m[1], 16)), html.unescape(text))
+    return re.sub(r"""\\+[nrt]?|[\s"']""", "", text)
 
 
 def storable(text: str) -> str:

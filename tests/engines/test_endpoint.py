@@ -1,5 +1,6 @@
 """The `openai` engine and the asker, against a scripted server."""
 
+import html
 import json
 import random
 import threading
@@ -10,7 +11,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from cleanscore.engines import Asker, Request, Usage, read_usage, resolve_model, transport
+from cleanscore.engines import Asker, Reply, Request, Usage, read_usage, resolve_model, transport
 from cleanscore.errors import CleanScoreError
 from cleanscore.progress import stopping
 from cleanscore.spec import ModelSpec
@@ -276,3 +277,38 @@ def test_cancel_ends_a_wait_for_a_hung_server(ask):
                 ask(server, numbered(1))
         finally:
             stopping.clear()
+
+
+def test_an_interrupted_refresh_leaves_no_old_reply_at_any_cap(ask):
+    with ScriptedServer(lambda _: "old " * 20) as server:
+        ask(server, numbered(4), ceiling=30)
+        server.script = lambda _: Fault(401)
+        with pytest.raises(CleanScoreError, match="refuses the key"):
+            ask(server, numbered(3), ceiling=30, refresh=True, concurrency=1)
+        server.script = lambda _: "new " * 20
+        replies = ask(server, numbered(4), ceiling=30)
+    assert [reply.text.split()[0] for reply in replies] == ["new", "new", "new", "old"]
+
+
+def test_a_later_reply_counts_even_from_a_host_whose_clock_is_behind(ask, monkeypatch):
+    with ScriptedServer(lambda _: "old") as server:
+        ask(server, numbered(20), concurrency=1)
+        monkeypatch.setattr(time, "time_ns", lambda: 1)
+        server.script = lambda _: "new"
+        ask(server, numbered(20), refresh=True, concurrency=1)
+        assert {reply.text for reply in ask(server, numbered(20))} == {"new"}
+    assert len(server.requests) == 40
+
+
+@pytest.mark.parametrize("status", [422, 500, 404, 200])
+@pytest.mark.parametrize("escape", [str, ascii, json.dumps, html.escape, lambda text: text[:22]])
+def test_an_error_that_quotes_the_form_is_withheld(ask, status, escape):
+    prompt = 'Zoë\'s "quokka"\neats <7> figs; what does the content policy say?'
+    with ScriptedServer(lambda _: Fault(status, f"bad input: {escape(prompt)}")) as server:
+        try:
+            [reply] = ask(server, [Request(prompt=prompt, max_tokens=5)], retries=0)
+        except CleanScoreError as error:
+            reply = Reply(finish_reason="failed", error=str(error))
+    assert reply.finish_reason == "failed"
+    assert "quokka" not in reply.error
+    assert ("malformed" if status == 200 else f"HTTP {status}") in reply.error

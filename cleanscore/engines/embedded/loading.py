@@ -53,13 +53,15 @@ def _load_network(model: Model, revision: str | None) -> Any:
     ends = network.generation_config.eos_token_id
     network.generation_config = transformers.GenerationConfig(eos_token_id=ends)
     network = network.to(device).eval()
-    if (network.device.type, network.dtype) == ("cpu", torch.float32):
+    # The layers of an unmerged adapter read their weights at every call.
+    packable = network.dtype == torch.float32 or (network.dtype == torch.bfloat16 and not spec.lora)
+    if packable and network.device.type == "cpu":
         pack_linear_layers(network)
     return network
 
 
 class _PackedLinear(torch.nn.Module):
-    """A float32 linear layer whose weights are laid out once for oneDNN, not at every call."""
+    """A linear layer whose weights are laid out once for oneDNN, not at every call."""
 
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
@@ -77,12 +79,13 @@ class _PackedLinear(torch.nn.Module):
 
 @torch.no_grad()
 def pack_linear_layers(network: Any) -> None:
-    """Speed up a CPU network, if this torch has the private operators that it takes."""
+    """Speed up a CPU network, if this torch and this CPU have the private operators for it."""
     if platform.machine() != "x86_64" or getattr(network, "_is_stateful", False):
         return
     try:
-        trial, inputs = torch.nn.Linear(8, 8), torch.ones(2, 3, 8)
-        if not torch.allclose(_PackedLinear(trial)(inputs), trial(inputs), atol=1e-5):
+        trial, inputs = torch.nn.Linear(8, 8), torch.ones(2, 3, 8, dtype=network.dtype)
+        trial.to(network.dtype)
+        if not torch.allclose(_PackedLinear(trial)(inputs), trial(inputs), atol=0.05):
             return
     except (AttributeError, RuntimeError, TypeError):
         return
