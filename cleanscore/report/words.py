@@ -59,8 +59,8 @@ def bound(result: RungResult) -> str:
     if result.verdict == "controls_disagree":
         return "None that can be trusted: the controls do not stand in for this benchmark."
     size = f"at most {100 * max(result.advantage_bound, 0):.1f}"
-    if result.verdict == "advantage" and result.advantage_interval:
-        size = f"at least {100 * result.advantage_interval[0]:.1f} and {size}"
+    if result.verdict == "advantage" and (least := result.advantage_lower_bound or 0) > 0:
+        size = f"at least {100 * least:.1f} and {size}"
     if not result.corrected_score_interval:
         return f"The advantage is {size} points."
     score = percent(result.corrected_score)
