@@ -103,18 +103,12 @@ def ask_forms(
 
 
 def ask_banks(
-    run: Run,
-    spec: AuditSpec,
-    model: ModelSpec,
-    banks: Sequence[Output],
-    *,
-    refresh: bool = False,
-    part: slice = _ALL,
+    run: Run, spec: AuditSpec, model: ModelSpec, banks: Sequence[Output], *, part: slice = _ALL
 ) -> pa.Table:
     """One model's replies to the forms of a run's banks, or to a `part` of them."""
     forms = [form for bank in banks for form in forms_in(run.read(bank, FORMS))]
     benchmarks = {benchmark.name: benchmark for benchmark in spec.benchmarks}
-    with asker_in(run, model, refresh=refresh) as asker:
+    with asker_in(run, model) as asker:
         return ask_forms(asker, forms[part], benchmarks, spec.protocol)
 
 

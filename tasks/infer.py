@@ -17,7 +17,7 @@ def infer(run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output]) -> O
         if stage.forced:  # All at once, so that an interrupted attempt leaves no old reply behind.
             forget_banks(run, spec, model, banks)
         if spec.dask:
-            ask_on_cluster(spec.dask, run, spec, model, banks, False)
+            ask_on_cluster(spec.dask, run, spec, model, banks)
         return {REPLIES: ask_banks(run, spec, model, banks)}
 
     asking = [

@@ -29,7 +29,6 @@ def infer_shard(
     spec: AuditSpec,
     model: ModelSpec,
     banks: list[Output],
-    refresh: bool,
     chunk: int,
     chunks: int,
 ) -> None:
@@ -44,11 +43,11 @@ def infer_shard(
 
     artifacts = ProgressArtifacts()
     with logs_in_ui(), watched_by(watch):
-        ask_banks(run, spec, model, banks, refresh=refresh, part=slice(chunk - 1, None, chunks))
+        ask_banks(run, spec, model, banks, part=slice(chunk - 1, None, chunks))
 
 
 def ask_on_cluster(
-    dask: DaskSpec, run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output], refresh: bool
+    dask: DaskSpec, run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output]
 ) -> None:
     """Have the cluster's workers save this model's replies to every form."""
     with ExitStack() as stack:
@@ -62,7 +61,7 @@ def ask_on_cluster(
         shards = [
             runner.client.submit(  # type: ignore[no-untyped-call]
                 infer_shard,
-                *(run, spec, model, banks, refresh, chunk, chunks),
+                *(run, spec, model, banks, chunk, chunks),
                 resources=resources,
                 return_type="state",
             )

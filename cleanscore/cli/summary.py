@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from cleanscore.cli.common import print_json, print_table
+from cleanscore.errors import printable
 
 if TYPE_CHECKING:
     from cleanscore.analysis import Result, RungResult
@@ -23,7 +24,8 @@ def print_results(results: Sequence["Result"], *, as_json: bool) -> None:
         for place, first in enumerate(found[0].rungs):
             _print_rung([result.rungs[place] for result in found], f"{benchmark}: {first.rung}")
         _print_ranking(found)
-        print_inflation([result.inflation for result in found if result.inflation])
+        marked = [r.inflation.model_copy(update={"model": _name(r)}) for r in found if r.inflation]
+        print_inflation(marked)
         _print_deviations(found)
     say(
         "Scores are in percent and differences in points. `detectable` is the smallest advantage "
@@ -33,7 +35,7 @@ def print_results(results: Sequence["Result"], *, as_json: bool) -> None:
 
 def say(text: str) -> None:
     """Print a line in which names from users' files cannot steer the terminal."""
-    typer.echo("".join(c if c.isprintable() else repr(c)[1:-1] for c in text))
+    typer.echo(printable(text))
 
 
 def _percent(value: float | None, interval: Iterable[float] | None = None, sign: str = "") -> str:
@@ -60,7 +62,7 @@ def _print_rung(results: Sequence["RungResult"], title: str) -> None:
         ["model", "parents", "public", "fresh", "gap", "control gap"],
         [
             [
-                *(r.model, r.n_parents, _percent(r.public_accuracy), _percent(r.fresh_accuracy)),
+                *(_name(r), r.n_parents, _percent(r.public_accuracy), _percent(r.fresh_accuracy)),
                 *(_points(r.gap, r.gap_interval), _points(r.control_gap)),
             ]
             for r in results
@@ -80,6 +82,10 @@ def _print_rung(results: Sequence["RungResult"], title: str) -> None:
         )
         say("")
     _print_remarks(results)
+
+
+def _name(result: "RungResult") -> str:
+    return result.model + (" (uncalibrated)" if result.uncalibrated else "")
 
 
 def _verdict(result: "RungResult") -> str:
@@ -107,12 +113,12 @@ def _print_remarks(results: Sequence["RungResult"]) -> None:
 def _print_ranking(results: Sequence["Result"]) -> None:
     ranked = [(result.model, result.ranking) for result in results if result.ranking]
     ranked.sort(key=lambda pair: pair[1].fresh_rank)
-    rows = []
+    rows, names = [], {result.model: _name(result) for result in results}
     for place, (model, ranking) in enumerate(ranked):
         following = [name for name, _ in ranked[place + 1 : place + 2]]
         leads = [c for c in ranking.comparisons if c.other in following]
         lead = _points(leads[0].fresh_difference, leads[0].fresh_interval) if leads else None
-        rows.append([model, ranking.fresh_rank, ranking.public_rank, lead])
+        rows.append([names[model], ranking.fresh_rank, ranking.public_rank, lead])
     if rows:
         header = ["model", "fresh rank", "public rank", "fresh lead over the next"]
         _table(f"{results[0].benchmark}: ranking", header, rows)

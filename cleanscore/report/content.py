@@ -89,7 +89,9 @@ def collect(run: Run, read: Callable[[TableFormat], pa.Table]) -> Report:
     ]
     judging = judgings_in(read(JUDGING))
     notices = [f"{row['benchmark']}: {row['message']}" for row in read(NOTICES).to_pylist()]
-    notices += [warning for record in judging for warning in record.warnings]
+    for record in judging:
+        about = f"{record.model} on {record.benchmark}"
+        notices += [f"{about}: {text}" for text in (record.summary, *record.warnings)]
     return Report(
         cleanscore_version=manifest.cleanscore_version,
         name=manifest.name,

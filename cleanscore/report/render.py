@@ -98,6 +98,7 @@ def _render(template: str, report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": words.percent, "points": words.points, "span": words.span}
+    environment.filters["distinct"] = lambda xs: [x for i, x in enumerate(xs) if x not in xs[:i]]
     environment.globals |= {"words": words, "Axis": Axis, "CALIBRATION_HEADER": ROW_HEADER}
     settings = yaml.safe_dump(report.settings, sort_keys=False, allow_unicode=True)
     page = environment.get_template(template)

@@ -65,7 +65,7 @@ def bound(result: RungResult) -> str:
         return f"The advantage is {size} points."
     score = percent(result.corrected_score)
     low, high = map(percent, result.corrected_score_interval)
-    return f"The advantage is {size} points. Corrected score: {score} ({low} to {high})."
+    return f"The advantage is {size} points. Score without it: {score} ({low} to {high})."
 
 
 def missed(result: RungResult) -> str:
