@@ -23,13 +23,14 @@ from cleanscore.tasks.stage import Stage, Tables, stage_task
 @stage_task("calibrate {spec.name}")
 def calibration(run: Run, spec: CalibrationSpec) -> Output:
     """Measure the judge, and put the record where the gate looks for it."""
-    stage, file = Stage(run, "calibrate", 1, [CALIBRATION]), read_labelled(spec)
+    stage, file = Stage(run, "calibrate", 2, [CALIBRATION]), read_labelled(spec)
 
     def build() -> Tables:
         if spec.judge:
             with asker_in(run, spec.judge.model, refresh=stage.forced) as asker:
                 judge = Judge(spec.judge, asker)
                 record = calibrate_judge(spec.name, judge, file.cases, file.labels)
+            record.epoch = run.manifest().epoch
         else:
             assert spec.recorded
             evidence = Evidence(file.cases, file.labels, file.recorded, {})
@@ -49,7 +50,7 @@ def calibration(run: Run, spec: CalibrationSpec) -> Output:
         reusable=lambda found: not calibrations_in(run.read(found, CALIBRATION))[0].failed_calls,
     )
     (record,) = calibrations_in(run.gather(CALIBRATION))
-    keep_calibration(run.store, record)
+    keep_calibration(run.store, record, asked_again=stage.forced)
     publish_calibration(spec.name, record)
     return output
 

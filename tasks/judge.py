@@ -13,7 +13,7 @@ from cleanscore.inference import REPLIES
 from cleanscore.judge.docket import Docket
 from cleanscore.judge.gate import trust_in
 from cleanscore.judge.hearing import VERDICTS, Hearing
-from cleanscore.judge.judge import Judge
+from cleanscore.judge.judge import Judge, judge_digest
 from cleanscore.judge.judging import JUDGING, judgings_in
 from cleanscore.judge.labels import stored_ratings
 from cleanscore.judge.preflight import family_warnings
@@ -41,7 +41,7 @@ def judge(
     """Grade one model's replies to one benchmark. Waits while the judge may give no scores."""
     grade_truncated, rules = spec.protocol.name == "paper", spec.judge
     writes = [OUTCOMES, *(_JUDGED if rules else [])]
-    stage = Stage(run, "judge", 2, writes, model=model.name, benchmark=benchmark.name)
+    stage = Stage(run, "judge", 3, writes, model=model.name, benchmark=benchmark.name)
 
     def parse() -> tuple[list[tuple[Form, Reply]], pa.Table]:
         answered = pair_with_replies(forms_in(run.read(bank, FORMS)), run.read(replies, REPLIES))
@@ -51,16 +51,17 @@ def judge(
         return stage.cached(
             lambda: {OUTCOMES: parse()[1]}, inputs=[bank, replies], settings=grade_truncated
         )
-    ratings = stored_ratings(run.store)
-    trust = trust_in(run.store, rules, pinned_model(run, rules.model))
+    ratings, pinned = stored_ratings(run.store), pinned_model(run, rules.model)
+    trust, seed = trust_in(run.store, rules, pinned), spec.protocol.seed
     kinship = family_warnings(rules.model.model, [model.model])
 
     def build() -> Tables:
         answered, parsed = parse()
-        open_rows = [i for i, s in enumerate(parsed["status"].to_pylist()) if s == "unresolved"]
-        if not open_rows:
+        docket = Docket.of(
+            answered, parsed, grade_truncated=grade_truncated, sample=rules.sample, seed=seed
+        )
+        if not docket.cases:
             return {OUTCOMES: parsed} | {table: table.table([]) for table in _JUDGED}
-        docket = Docket.of(answered, open_rows, sample=rules.sample, seed=spec.protocol.seed)
         with asker_in(run, rules.model, refresh=stage.forced) as asker:
             hearing = Hearing.held(model.name, Judge(rules, asker), docket, ratings, trust)
         if record := hearing.trust.calibration:
@@ -73,13 +74,14 @@ def judge(
         for warning in judging.warnings:
             logger.warning("%s on %s: %s", model.name, benchmark.name, warning)
         return {
-            OUTCOMES: hearing.outcomes(parsed),
+            OUTCOMES: hearing.outcomes(),
             JUDGING: JUDGING.table([{"judging": judging.model_dump_json()}]),
             VERDICTS: hearing.verdicts_table(model.name),
             CASES: cases,
         }
 
-    asking = rules, identity_in(run, rules.model), spec.protocol.seed, kinship
+    digest = judge_digest(rules, pinned, pairs=False)
+    asking = rules, digest, identity_in(run, rules.model), seed, kinship
     return stage.cached(
         build,
         inputs=[bank, replies],

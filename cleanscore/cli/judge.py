@@ -54,7 +54,7 @@ def judge_file(
     from cleanscore.judge.rewrites import read_rewrites
     from cleanscore.store import Store
 
-    check_out(out, [answers])
+    check_out(out)
     spec = _judge(judge, rubric or ("faithful-rewrite" if bank else None), allow_uncalibrated)
     cases = read_rewrites(answers) if bank else read_cases(answers, spec.rubric)
     done = replay(spec, Store.open(store), cases, fresh=fresh)
@@ -82,7 +82,7 @@ def compare(
     from cleanscore.judge.replay import one_by_one, replay
     from cleanscore.store import Store
 
-    check_out(out, [first, second])
+    check_out(out)
     spec = _judge(judge, rubric, allow_uncalibrated)
     pairs = matched(first, second, spec.rubric)
     done = replay(spec, Store.open(store), pairs if pairwise else one_by_one(pairs), fresh=fresh)
@@ -156,17 +156,17 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write a blind sheet of an audit's random sample and unresolved answers."""
-    from cleanscore.judge.review import export_sheet
+    from cleanscore.judge.review import export_sheet, judged_audit
     from cleanscore.store import Store
-    from cleanscore.store.runs import Run
 
-    done = export_sheet(Run.find(Store.open(store), run), out, everything=everything, again=again)
+    done = export_sheet(
+        judged_audit(Store.open(store), run), out, everything=everything, again=again
+    )
     if as_json:
         print_json(done)
         return
-    typer.echo(
-        f"wrote {out}: {done.rows} rows ({done.sample} sampled, {done.unresolved} unresolved)"
-    )
+    counts = f"{done.rows} rows ({done.sample} sampled, {done.unresolved} unresolved)"
+    typer.echo(f"wrote {out}: {counts} from {done.run}")
     typer.echo(f"fill in the label column, then: cleanscore judge import {out} --rater NAME")
 
 

@@ -1,7 +1,7 @@
 """Measuring a judge against people's labels, and holding the figures against the gate."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,7 +25,7 @@ FORMATTING_CASES = 100
 """How many labelled cases are judged a second time, in Markdown."""
 
 Labels = Mapping[str, Labelled]
-"""One case's labels, by criterion. A criterion without a label is absent."""
+"""One case's labels, by criterion."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class Evidence:
         """The rows that have a label for this criterion."""
         return [
             Observation(
-                case,
-                self.labels[row][criterion],
+                self.cases[row],
+                label,
                 self.verdicts[row][criterion],
                 self.formatted.get(row, {}).get(criterion),
             )
-            for row, case in enumerate(self.cases)
-            if criterion in self.labels[row]
+            for row, labels in enumerate(self.labels)
+            if (label := labels[criterion].label) is not None
         ]
 
 
@@ -70,12 +70,8 @@ def assess(name: str, spec: JudgeSpec | RecordedJudge, evidence: Evidence) -> Ca
     judge = spec.model.name if isinstance(spec, JudgeSpec) else spec.name
     family = spec.model.model if isinstance(spec, JudgeSpec) else spec.name
     pairs = evidence.cases[0].is_pair
-    criteria = [
-        _assess_pairs(evidence.on(c.name), c, spec.gate, family)
-        if pairs
-        else _assess_answers(evidence.on(c.name), c, spec.gate, family)
-        for c in spec.rubric.criteria
-    ]
+    measure = _assess_pairs if pairs else _assess_answers
+    criteria = [measure(evidence, c, spec.gate, family) for c in spec.rubric.criteria]
     worst_first: list[State] = ["failed", "too_few_labels", "calibrated"]
     return Calibration(
         name=name,
@@ -89,12 +85,13 @@ def assess(name: str, spec: JudgeSpec | RecordedJudge, evidence: Evidence) -> Ca
 
 
 def _assess_answers(
-    observed: Sequence[Observation], criterion: Criterion, gate: Gate, judge: str
+    evidence: Evidence, criterion: Criterion, gate: Gate, judge: str
 ) -> CriterionCalibration:
-    resolved = [(o.people.label, s) for o in observed if (s := o.verdict.score) is not None]
+    observed = evidence.on(criterion.name)
+    resolved = [(o.label, s) for o in observed if (s := o.verdict.score) is not None]
     people, scores = np.array(resolved, int).reshape(-1, 2).T
     right, accepted = (np.array([*map(criterion.passes, s)], bool) for s in (people, scores))
-    n_right = sum(criterion.passes(o.people.label) for o in observed)
+    n_right = sum(criterion.passes(o.label) for o in observed)
     counts = {
         "labelled": len(observed),
         "true_positives": int((right & accepted).sum()),
@@ -112,7 +109,7 @@ def _assess_answers(
         measures["exact_agreement"] = Measure(estimate=proportion(people == scores))
         measures["weighted_kappa"] = Measure(estimate=_kappa(people, scores, ordinal=True))
     measures["unresolved"] = _unresolved(observed, gate)
-    measures |= _against_raters([_as_passes(o, criterion) for o in observed], gate)
+    measures |= _against_raters(evidence, criterion.name, gate, criterion.passes)
     measures |= {k: _bias(p, gate) for k, p in answer_probes(observed, criterion, judge).items()}
     lack = None
     if min(n_right, n_wrong := len(observed) - n_right) < gate.min_labels:
@@ -123,16 +120,17 @@ def _assess_answers(
 
 
 def _assess_pairs(
-    observed: Sequence[Observation], criterion: Criterion, gate: Gate, judge: str
+    evidence: Evidence, criterion: Criterion, gate: Gate, judge: str
 ) -> CriterionCalibration:
-    stable = [(o.people.label, s) for o in observed if (s := o.verdict.score) is not None]
+    observed = evidence.on(criterion.name)
+    stable = [(o.label, s) for o in observed if (s := o.verdict.score) is not None]
     people, scores = np.array(stable, int).reshape(-1, 2).T
     counts = {"labelled": len(observed), "stable": len(stable), "right": int(sum(people == scores))}
     measures = {
         "accuracy": _accuracy(people == scores, gate),
         "kappa": Measure(estimate=_kappa(people, scores)),
         "unresolved": _unresolved(observed, gate),
-        **_against_raters(observed, gate),
+        **_against_raters(evidence, criterion.name, gate, int),
         **{name: _bias(probe, gate) for name, probe in pair_probes(observed, judge).items()},
     }
     lack = None
@@ -181,17 +179,23 @@ def _unresolved(observed: Sequence[Observation], gate: Gate) -> Measure:
     )
 
 
-def _against_raters(observed: Sequence[Observation], gate: Gate) -> dict[str, Measure]:
-    """The raters' agreement with each other, and how far the judge's with them falls short."""
-    if not (names := main_raters([o.people.raters for o in observed])):
+def _against_raters(
+    evidence: Evidence, criterion: str, gate: Gate, decision: Callable[[int], int]
+) -> dict[str, Measure]:
+    """The raters' agreement with each other, and how far the judge's with them falls short.
+
+    Cases without a label count too: leaving out the splits would make any two raters perfect.
+    """
+    ratings = [labels[criterion].raters for labels in evidence.labels]
+    if not (names := main_raters(ratings)):
         return {"ceiling": Measure(estimate=None, result="not_run", note="needs two raters")}
-    both = [o for o in observed if set(names) <= o.people.raters.keys()]
-    first, second = ([o.people.raters[name] for o in both] for name in names)
+    both = [row for row, raters in enumerate(ratings) if set(names) <= raters.keys()]
+    first, second = ([decision(ratings[row][name]) for row in both] for name in names)
     shortfall = paired_difference(
         [
-            ((score == a) + (score == b)) / 2 - (a == b)
-            for o, a, b in zip(both, first, second, strict=True)
-            if (score := o.verdict.score) is not None
+            ((decision(score) == a) + (decision(score) == b)) / 2 - (a == b)
+            for row, a, b in zip(both, first, second, strict=True)
+            if (score := evidence.verdicts[row][criterion].score) is not None
         ]
     )
     note = "the judge's agreement with each rater minus theirs"
@@ -214,13 +218,6 @@ def _within(probe: Probe, low: float, high: float) -> Measure:
     beyond, inside = found.high < low or found.low > high, low <= found.low and found.high <= high
     result: Result = "failed" if beyond else "passed" if inside else "inconclusive"
     return Measure(estimate=found, result=result, rejects=beyond, note=probe.note)
-
-
-def _as_passes(seen: Observation, criterion: Criterion) -> Observation:
-    raters = {name: int(criterion.passes(score)) for name, score in seen.people.raters.items()}
-    score = None if seen.verdict.score is None else int(criterion.passes(seen.verdict.score))
-    people, verdict = replace(seen.people, raters=raters), replace(seen.verdict, score=score)
-    return replace(seen, people=people, verdict=verdict)
 
 
 def _kappa(first: np.ndarray, second: np.ndarray, *, ordinal: bool = False) -> Estimate | None:

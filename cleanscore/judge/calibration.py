@@ -53,10 +53,22 @@ class Calibration(BaseModel):
     rubric: str
     pairs: bool
     digest: str | None
+    epoch: str | None = None
+    """The epoch in which the judge was asked."""
     state: State
     criteria: list[CriterionCalibration]
     failed_calls: int = 0
     warnings: list[str] = []
+
+    @property
+    def calibrated(self) -> set[str]:
+        """The criteria that passed the gate."""
+        return {c.criterion for c in self.criteria if c.state == "calibrated"}
+
+    @property
+    def rejects(self) -> bool:
+        """Whether the judge failed so clearly that more labels would not pass it."""
+        return any(m.rejects for criterion in self.criteria for m in criterion.measures.values())
 
     @property
     def reasons(self) -> list[str]:
@@ -81,14 +93,22 @@ def calibrations_in(table: pa.Table) -> list[Calibration]:
     return [Calibration.model_validate_json(text) for text in table["calibration"].to_pylist()]
 
 
-def keep_calibration(store: Store, calibration: Calibration) -> None:
+def keep_calibration(store: Store, calibration: Calibration, *, asked_again: bool = False) -> None:
     """Add a record. It supersedes the same judge's earlier ones, which stay on file."""
     with store.lock("calibrations"):
         earlier = [c for c in stored_calibrations(store) if c.digest == calibration.digest]
-        if earlier[-1:] != [calibration]:
-            name = f"{time.time_ns():020d}-{calibration.digest or 'recorded'}.json"
-            content = calibration.model_dump_json(indent=2).encode()
-            atomic_write(store.root / "calibrations" / name, content)
+        if earlier[-1:] == [calibration]:
+            return
+        if calibration.digest and calibration in earlier and not asked_again:
+            latest = earlier[-1]
+            if latest.state == "failed" and calibration.calibrated - latest.calibrated:
+                raise CleanScoreError(
+                    f"the judge has failed a later calibration, on {latest.name}, which these "
+                    "saved verdicts cannot overturn; ask it again with --force calibrate"
+                )
+        name = f"{time.time_ns():020d}-{calibration.digest or 'recorded'}.json"
+        content = calibration.model_dump_json(indent=2).encode()
+        atomic_write(store.root / "calibrations" / name, content)
 
 
 def stored_calibrations(store: Store) -> list[Calibration]:

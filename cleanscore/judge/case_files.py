@@ -24,6 +24,7 @@ _QUESTION = ("question", "instruction", "prompt", "input")
 _ANSWER = ("answer", "reply", "response", "output")
 _REFERENCE = ("references", "reference")
 _AUTHOR = ("author", "authors", "model", "systems")
+_RATERS = tuple(f"rater_{number}" for number in range(1, 10))
 _EXPECTED = ("id", *_QUESTION, *_ANSWER, *_REFERENCE, "answer_1", "answer_2", "label")
 _UNDECIDED = {"?", "-", "unsure", "skip", "na", "n/a", "#n/a", "nan", "null", "none"}
 _WORDS = {"right": 1, "pass": 1, "ja": 1, "oui": 1, "fail": 0, "nein": 0, "non": 0}
@@ -31,7 +32,7 @@ _WORDS = {"right": 1, "pass": 1, "ja": 1, "oui": 1, "fail": 0, "nein": 0, "non":
 
 @dataclass(frozen=True)
 class LabelledCases:
-    """The cases of a calibration that have a label, row by row."""
+    """The cases of a calibration that someone has labelled, row by row."""
 
     cases: list[Case]
     labels: list[dict[str, Labelled]]
@@ -57,10 +58,7 @@ def matched(first: Path, second: Path, rubric: Rubric) -> list[Case]:
         if (case.question, case.references) != (after[key].question, after[key].references):
             cause = f"has another question or reference than in {first}"
             raise InputError(f"{second}: case {cells.shown(key)} {cause}")
-    return [
-        replace(case, answers=case.answers + after[key].answers, authors=())
-        for key, case in before.items()
-    ]
+    return [_side_by_side(case, after[key]) for key, case in before.items()]
 
 
 def read_labelled(spec: CalibrationSpec) -> LabelledCases:
@@ -72,18 +70,22 @@ def read_labelled(spec: CalibrationSpec) -> LabelledCases:
     cases = _cases_in(table, rubric, for_asking=spec.recorded is None)
     columns = _Columns(table, rubric, pairs=cases[0].is_pair)
     by_criterion = {c.name: _labels(columns, spec, c) for c in rubric.criteria}
-    labels = [
-        {name: label for name, column in by_criterion.items() if (label := column[row])}
-        for row in range(len(cases))
-    ]
-    if not (rows := [row for row, found in enumerate(labels) if found]):
+    labels = [{name: c[row] for name, c in by_criterion.items()} for row in range(len(cases))]
+    if all(found.label is None for column in by_criterion.values() for found in column):
         raise InputError(f"{spec.cases}: no case has a label")
     warnings = [
         f"{name}: {missing} of {len(cases)} cases have no label, or their raters are split; "
         "if those are the hard ones, the figures flatter the judge"
         for name, column in by_criterion.items()
-        if (missing := column.count(None))
+        if (missing := sum(found.label is None for found in column))
     ]
+    rows = [
+        row
+        for row, case in enumerate(labels)
+        if any(found.label is not None or found.raters for found in case.values())
+    ]
+    if spec.judge:
+        rows = _without_repeats(rows, cases, labels, warnings)
     recorded = _recorded(columns, spec.recorded, warnings) if spec.recorded else []
     kept = [recorded[row] for row in rows] if recorded else []
     return LabelledCases(
@@ -142,6 +144,11 @@ def _one_or_many(cell: Any) -> tuple[str, ...]:
     return (text,) if text else ()
 
 
+def _side_by_side(first: Case, second: Case) -> Case:
+    authors = (*(first.authors or [()]), *(second.authors or [()]))
+    return replace(first, answers=first.answers + second.answers, authors=authors)
+
+
 def _by_identity(path: Path, rubric: Rubric) -> dict[str, Case]:
     table = read_table(path, expect=_EXPECTED)
     cases, keys = _cases_in(table, rubric), table.ids("id", *_QUESTION)
@@ -190,13 +197,11 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
-def _labels(
-    columns: _Columns, spec: CalibrationSpec, criterion: Criterion
-) -> list[Labelled | None]:
+def _labels(columns: _Columns, spec: CalibrationSpec, criterion: Criterion) -> list[Labelled]:
     def present(names: Sequence[str]) -> list[str]:
         return [name for name in names if columns.find(name, criterion)]
 
-    raters = {n: columns.read(n, criterion) for n in spec.raters or present(["rater_1", "rater_2"])}
+    raters = {name: columns.read(name, criterion) for name in spec.raters or present(_RATERS)}
     ratings = [
         {name: score for name, column in raters.items() if (score := column[row]) is not None}
         for row in range(len(columns.table))
@@ -206,10 +211,22 @@ def _labels(
         final = columns.read(spec.label or [*usual, "label"][0], criterion)
     else:
         final = [majority(given.values()) for given in ratings]
-    return [
-        None if label is None else Labelled(label, given)
-        for label, given in zip(final, ratings, strict=True)
-    ]
+    return [Labelled(label, given) for label, given in zip(final, ratings, strict=True)]
+
+
+def _without_repeats(
+    rows: Sequence[int],
+    cases: Sequence[Case],
+    labels: Sequence[dict[str, Labelled]],
+    warnings: list[str],
+) -> list[int]:
+    """A repeated case gets the same verdict, so it would narrow the intervals for nothing."""
+    first: dict[object, int] = {}
+    for row in rows:
+        first.setdefault((cases[row].key, *(found.label for found in labels[row].values())), row)
+    if repeats := len(rows) - len(first):
+        warnings.append(f"{repeats} rows repeat an earlier case and its label, and do not count")
+    return list(first.values())
 
 
 def _recorded(columns: _Columns, judge: RecordedJudge, warnings: list[str]) -> list[Verdicts]:

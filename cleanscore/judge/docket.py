@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from cleanscore.engines import Reply
 from cleanscore.forms.form import NUMBERS, PUBLIC, Form
 from cleanscore.grading.passages import first_answer
@@ -22,18 +24,27 @@ class Docket:
     """For each row that needs the judge, the index of its case."""
     sampled_rows: set[int]
     """Every form of the parents that were drawn, whether it needs the judge or not."""
+    parsed: pa.Table
+    """The parsers' outcomes, row by row."""
 
     @classmethod
     def of(
         cls,
         answered: Sequence[tuple[Form, Reply]],
-        open_rows: Sequence[int],
+        parsed: pa.Table,
         *,
+        grade_truncated: bool,
         sample: int,
         seed: int,
     ) -> "Docket":
-        """Gather the cases of `open_rows`, and draw about `sample` open parents from each bank."""
+        """Gather the open cases, and draw about `sample` open parents from each bank."""
         forms = [form for form, _ in answered]
+        outcomes = parsed.select(["status", "correct"]).to_pylist()
+        open_rows = [
+            row
+            for row, form in enumerate(forms)
+            if _is_open(form, **outcomes[row], grade_truncated=grade_truncated)
+        ]
         public = {(form.bank, form.parent_id): form for form in forms if form.form == PUBLIC}
         index: dict[Case, int] = {}
         case_of = {}
@@ -47,7 +58,7 @@ class Docket:
             n_open = len({forms[row].parent_id for row in open_rows if forms[row].bank == bank})
             drawn |= {(bank, parent.parent_id) for parent in _draw(parents, n_open, sample, seed)}
         sampled = {row for row, form in enumerate(forms) if (form.bank, form.parent_id) in drawn}
-        return cls(forms, list(index), case_of, sampled)
+        return cls(forms, list(index), case_of, sampled, parsed)
 
     def cases_in(self, rows: set[int]) -> list[int]:
         """The indices of the cases in these rows."""
@@ -56,6 +67,13 @@ class Docket:
     def rows_of(self, bank: str) -> set[int]:
         """Every row of a bank."""
         return {row for row, form in enumerate(self.forms) if form.bank == bank}
+
+
+def _is_open(form: Form, *, status: str, correct: bool | None, grade_truncated: bool) -> bool:
+    if status == "truncated":
+        # No parser finds free text wrong: it only withheld the credit.
+        return grade_truncated and form.kind == "text" and not correct
+    return status == "unresolved"
 
 
 def _case(form: Form, public: Form, reply: Reply) -> Case:

@@ -13,7 +13,8 @@ from cleanscore.judge.verdicts import Verdict
 class Labelled:
     """People's word on one case and criterion, in the scores that verdicts use."""
 
-    label: int
+    label: int | None
+    """None where the raters are split. Such a case still tells how well they agree."""
     raters: Mapping[str, int] = field(default_factory=dict)
 
 
@@ -22,7 +23,7 @@ class Observation:
     """A labelled case with the judge's verdict, and its verdict once the answer is formatted."""
 
     case: Case
-    people: Labelled
+    label: int
     verdict: Verdict
     formatted: Verdict | None = None
 

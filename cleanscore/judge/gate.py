@@ -11,16 +11,20 @@ from cleanscore.store import Store
 
 @dataclass(frozen=True)
 class Trust:
-    """The record that decides on a judge. `changed`: there is one, but for other settings."""
+    """The record that decides on a judge."""
 
     calibration: Calibration | None
     changed: bool = False
+    """There is no record for this judge, but one for other settings."""
+    provisional: bool = False
+    """The record is of a sample that is only partly labelled."""
+    outweighed: Calibration | None = None
+    """A narrow failure that gave way to the record."""
 
     @property
     def criteria(self) -> set[str]:
         """The criteria that are calibrated."""
-        found = self.calibration.criteria if self.calibration else []
-        return {criterion.criterion for criterion in found if criterion.state == "calibrated"}
+        return self.calibration.calibrated if self.calibration else set()
 
     @property
     def complete(self) -> bool:
@@ -29,8 +33,8 @@ class Trust:
 
     @property
     def rejected(self) -> bool:
-        """Whether the judge failed so clearly that more labels would not pass it."""
-        return self.calibration is not None and _rejects(self.calibration)
+        """Whether more labels would be wasted on this judge."""
+        return self.calibration is not None and self.calibration.rejects and not self.provisional
 
     @property
     def standing(self) -> str:
@@ -50,7 +54,13 @@ class Trust:
         does: a small sample that merely cannot certify it does not undo a large one that did.
         """
         records = [own, *filter(None, [self.calibration])]
-        return Trust(min(records, key=lambda r: (not _rejects(r), r.state != "calibrated")))
+        first, *others = sorted(records, key=lambda r: (not r.rejects, r.state != "calibrated"))
+        failures = [r for r in others if (first.state, r.state) == ("calibrated", "failed")]
+        return Trust(first, outweighed=next(iter(failures), None))
+
+    def with_part_of_sample(self, own: Calibration) -> "Trust":
+        """Part of a sample need not be random, so it can close the gate but never open it."""
+        return Trust(own, provisional=True) if own.rejects else self
 
 
 def trust_in(store: Store, spec: JudgeSpec, model: Model, *, pairs: bool = False) -> Trust:
@@ -60,7 +70,3 @@ def trust_in(store: Store, spec: JudgeSpec, model: Model, *, pairs: bool = False
         return Trust(own[-1])
     alike = (spec.model.name, pairs)
     return Trust(None, changed=any(r.digest and (r.judge, r.pairs) == alike for r in records))
-
-
-def _rejects(record: Calibration) -> bool:
-    return any(m.rejects for criterion in record.criteria for m in criterion.measures.values())

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from cleanscore.forms.form import FORM_KEY, PUBLIC, key_of
 from cleanscore.grading.outcome import OUTCOMES
-from cleanscore.judge.assessment import Labels, calibrate_judge
+from cleanscore.judge.assessment import calibrate_judge
+from cleanscore.judge.calibration import Calibration
 from cleanscore.judge.docket import Docket
 from cleanscore.judge.gate import Trust
 from cleanscore.judge.judge import Judge
@@ -57,22 +58,25 @@ class Hearing:
         """Ask the judge, and measure it on the random sample once all of that is labelled."""
         rubric = judge.spec.rubric
         verdicts = judge.verdicts(docket.cases)
-        failed_calls = judge.failed_calls
-        labels: list[Labels] = [labels_on(case, rubric, ratings) for case in docket.cases]
+        labels = [labels_on(case, rubric, ratings) for case in docket.cases]
         by_judge = [overall(rubric, {k: v.score for k, v in case.items()}) for case in verdicts]
-        by_people = [
-            overall(rubric, {name: found.label for name, found in case.items()})
-            if len(case) == len(rubric.criteria)
-            else None
-            for case in labels
-        ]
+        given = [{name: found.label for name, found in case.items()} for case in labels]
+        by_people = [None if None in case.values() else overall(rubric, case) for case in given]
+
+        def measured(name: str, cases: Sequence[int]) -> Calibration:
+            name += f" of {model}'s answers to {docket.forms[0].benchmark}"
+            shown = [docket.cases[case] for case in cases]
+            return calibrate_judge(name, judge, shown, [labels[case] for case in cases])
+
         sample = docket.cases_in(docket.sampled_rows)
-        if sample and all(by_people[case] is not None for case in sample):
-            cases, given = [docket.cases[c] for c in sample], [labels[c] for c in sample]
-            name = f"the random sample of {model}'s answers to {docket.forms[0].benchmark}"
-            own = calibrate_judge(name, judge, cases, given)
-            trust, failed_calls = trust.with_sample(own), max(failed_calls, own.failed_calls)
-        return cls(judge.spec, docket, verdicts, by_judge, by_people, trust, failed_calls)
+        labelled = [case for case in sample if by_people[case] is not None]
+        # Unresolved cases may have been labelled for that very reason, so a part leaves them out.
+        part = [case for case in labelled if by_judge[case] is not None]
+        if sample and labelled == sample:
+            trust = trust.with_sample(measured("the random sample", sample))
+        elif part and trust.complete:
+            trust = trust.with_part_of_sample(measured("the labelled part of the sample", part))
+        return cls(judge.spec, docket, verdicts, by_judge, by_people, trust, judge.failed_calls)
 
     @property
     def needs_judge(self) -> bool:
@@ -103,9 +107,9 @@ class Hearing:
             f"`cleanscore judge export {run_id} --all --out review.xlsx`, {back}"
         )
 
-    def outcomes(self, parsed: pa.Table) -> pa.Table:
+    def outcomes(self) -> pa.Table:
         """The parsers' outcomes with the open ones filled in, and people's labels on the sample."""
-        rows: list[dict[str, Any]] = parsed.to_pylist()
+        rows: list[dict[str, Any]] = self.docket.parsed.to_pylist()
         grader = "judge" if self.trust.complete else "uncalibrated_judge"
         for bank in {form.bank for form in self.docket.forms}:
             members = self.docket.rows_of(bank)
@@ -115,13 +119,13 @@ class Hearing:
             routed = [case for case in self.docket.cases_in(members) if self.by_judge[case] is None]
             settle = not corrected or all(self.by_people[case] is not None for case in routed)
             for row in members:
-                label = rows[row]["correct"]
+                label, cut_off = rows[row]["correct"], rows[row]["status"] == "truncated"
                 if (case := self.docket.case_of.get(row)) is not None:
                     verdict, label = self.by_judge[case], self.by_people[case]
                     if label is not None and (not self.needs_judge or (verdict is None and settle)):
-                        rows[row] |= _graded(label, "person")
+                        rows[row] |= _graded(label, "person", cut_off=cut_off)
                     else:
-                        rows[row] |= _graded(verdict, grader)
+                        rows[row] |= _graded(verdict, grader, cut_off=cut_off)
                 if corrected and row in self.docket.sampled_rows:
                     rows[row]["label"] = label
         return OUTCOMES.table(rows)
@@ -168,14 +172,13 @@ class Hearing:
         summary = f"The judge {name} graded {total} distinct answers. It {self.trust.standing}."
         if not self.needs_judge:
             summary = f"People labelled all {total} distinct open answers; no score is the judge's."
-        notes = ["UNCALIBRATED: every figure rests on a judge that has not passed the gate"]
         return Judging(
             model=model,
             benchmark=benchmark,
             judge=name,
             uncalibrated=uncalibrated,
             summary=summary,
-            warnings=[*notes[:uncalibrated], *warnings, *self._caveats()],
+            warnings=[*warnings, *self._caveats()],
             calibration=self.trust.calibration,
             failed_calls=self.failed_calls,
         )
@@ -183,17 +186,20 @@ class Hearing:
     def _caveats(self) -> list[str]:
         if not self.needs_judge:
             return []
+        # The results' own notes say what is uncalibrated or uncorrected; these say what to do.
         caveats = []
-        for bank in sorted({self.docket.forms[row].bank for row in self.docket.case_of}):
-            if not self._is_corrected(bank):
-                missing = self._unlabelled(self.docket.sampled_rows & self.docket.rows_of(bank))
-                lack = f"{missing} sampled answers lack a label (`cleanscore judge export`)"
-                cause = lack if missing else "`sample` is 0"
-                caveats.append(f"the {bank} gap is not corrected for the judge's error: {cause}")
+        if record := self.trust.outweighed:
+            reasons = "; ".join(record.reasons)
+            caveats.append(f"the judge narrowly failed the gate on {record.name} [{reasons}]")
+        if missing := self._unlabelled(self.docket.sampled_rows):
+            caveats.append(
+                f"correcting the judge's error takes labels on {missing} more sampled answers; "
+                "`cleanscore judge export` lists them"
+            )
         both = zip(self.by_judge, self.by_people, strict=True)
         if doubtful := sum(pair == (None, None) for pair in both):
             caveats.append(
-                f"{doubtful} answers are unresolved; `cleanscore judge export` lists them"
+                f"{doubtful} distinct answers are unresolved; `cleanscore judge export` lists them"
             )
         if self.failed_calls:
             caveats.append(
@@ -210,11 +216,14 @@ class Hearing:
 
     def _precision(self) -> str:
         """A rough guide to the sample's size, from the spread of the judge's own gaps."""
-        credits: dict[str, dict[bool, list[float]]] = {}
+        credit = self.docket.parsed["correct"].to_pylist()
+        credits: dict[tuple[str, str], dict[bool, list[float]]] = {}
         for row, case in self.docket.case_of.items():
-            form, verdict = self.docket.forms[row], self.by_judge[case]
-            sides = credits.setdefault(f"{form.bank} {form.parent_id}", {True: [], False: []})
-            sides[form.form == PUBLIC].append(UNRESOLVED_CREDIT if verdict is None else verdict)
+            form, credit[row] = self.docket.forms[row], self.by_judge[case]
+            credits[form.bank, form.parent_id] = {True: [], False: []}
+        for form, correct in zip(self.docket.forms, credit, strict=True):
+            if sides := credits.get((form.bank, form.parent_id)):
+                sides[form.form == PUBLIC].append(UNRESOLVED_CREDIT if correct is None else correct)
         gaps = [np.mean(c[True]) - np.mean(c[False]) for c in credits.values() if all(c.values())]
         if len(gaps) < 2:
             return ""
@@ -222,6 +231,6 @@ class Hearing:
         return f" (a gap within 5 points takes roughly {needed} labelled parents a bank)"
 
 
-def _graded(correct: bool | None, grader: str) -> dict[str, object]:
+def _graded(correct: bool | None, grader: str, *, cut_off: bool) -> dict[str, object]:
     status = "unresolved" if correct is None else "correct" if correct else "wrong"
-    return {"correct": correct, "status": status, "grader": grader}
+    return {"correct": correct, "status": "truncated" if cut_off else status, "grader": grader}

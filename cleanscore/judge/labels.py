@@ -62,13 +62,9 @@ def stored_ratings(store: Store) -> Ratings:
 
 
 def labels_on(case: Case, rubric: Rubric, ratings: Ratings) -> dict[str, Labelled]:
-    """A case's labels, by criterion. One on which the raters are split has none."""
+    """A case's labels, by criterion."""
     given = {c.name: ratings.get(item_id(case, c, rubric), {}) for c in rubric.criteria}
-    return {
-        name: Labelled(label, raters)
-        for name, raters in given.items()
-        if (label := majority(raters.values())) is not None
-    }
+    return {name: Labelled(majority(raters.values()), raters) for name, raters in given.items()}
 
 
 def _folder(store: Store, table_format: TableFormat) -> Path:

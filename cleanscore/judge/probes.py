@@ -40,7 +40,7 @@ def answer_probes(
     """Leniency, length, formatting and self-preference, among the resolved verdicts."""
     seen = [(o, o.verdict.score) for o in observed if o.verdict.score is not None]
     accepted = np.array([criterion.passes(score) for _, score in seen], bool)
-    right = np.array([criterion.passes(o.people.label) for o, _ in seen], bool)
+    right = np.array([criterion.passes(o.label) for o, _ in seen], bool)
     words = np.array([len(o.case.answers[0].split()) for o, _ in seen], int)
     cut = max(_SHORT_WORDS, int(np.median(words)) if seen else 0)
     long = words > cut
@@ -51,7 +51,7 @@ def answer_probes(
     }
     if criterion.scale:
         top = max(criterion.scale)
-        at_top = paired_difference([(s == top) - (o.people.label == top) for o, s in seen])
+        at_top = paired_difference([(s == top) - (o.label == top) for o, s in seen])
         probes["leniency_at_top"] = Probe(at_top, "top level by the judge minus by people")
     for name, rows in (("wrong", ~right), ("right", right)):
         counts = [f"{accepted[rows & g].sum()} of {(rows & g).sum()}" for g in (long, ~long)]
@@ -87,7 +87,7 @@ def pair_probes(observed: Sequence[Observation], judge: str) -> dict[str, Probe]
     ]
 
     def beyond_people(favoured: Callable[[Case], int]) -> Estimate | None:
-        excess = [(favoured(o.case), sum(leans) / 2 - _LEAN[o.people.label]) for o, leans in seen]
+        excess = [(favoured(o.case), sum(leans) / 2 - _LEAN[o.label]) for o, leans in seen]
         return paired_difference([side * lean / 2 for side, lean in excess if side])
 
     return {

@@ -23,8 +23,9 @@ from cleanscore.spec.judge import JudgeSpec
 from cleanscore.spreadsheets import Cell
 from cleanscore.store import Store
 
-_EPOCH = "judge"
-"""Replays share their replies, so an unchanged answer keeps its verdict and costs nothing."""
+VERDICT_COLUMNS = ("id", "criterion", "verdict", "quote", "reason", "calibrated")
+
+_UNCALIBRATED_EPOCH = "judge"
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,9 @@ class Replay:
                 verdict = verdicts[criterion.name]
                 words = {"tie": 0, "1": 1, "2": 2} if case.is_pair else criterion.levels
                 word = next((w for w, s in words.items() if s == verdict.score), "unresolved")
-                rows.append(
-                    {
-                        "id": case.id,
-                        "criterion": criterion.name,
-                        "verdict": word,
-                        "quote": verdict.quote,
-                        "reason": verdict.reason or verdict.problem,
-                        "calibrated": criterion.name in self.calibrated,
-                    }
-                )
+                why, trusted = verdict.reason or verdict.problem, criterion.name in self.calibrated
+                cells = case.id, criterion.name, word, verdict.quote, why, trusted
+                rows.append(dict(zip(VERDICT_COLUMNS, cells, strict=True)))
         return rows
 
 
@@ -84,7 +78,10 @@ def replay(spec: JudgeSpec, store: Store, cases: Sequence[Case], *, fresh: bool 
             f"{standing}, so it gives no scores; run `cleanscore judge calibrate` on labelled "
             f"{kind}, or pass --allow-uncalibrated"
         )
-    with Asker(model, store, epoch=_EPOCH, refresh=fresh) as asker:
+    # Replays share their calibration's epoch: an unchanged answer keeps its verdict and costs
+    # nothing, but a verdict from before the endpoint was measured never passes as calibrated.
+    epoch = (trust.calibration and trust.calibration.epoch) or _UNCALIBRATED_EPOCH
+    with Asker(model, store, epoch=epoch, refresh=fresh) as asker:
         judge = Judge(spec, asker)
         verdicts = judge.verdicts(cases)
     everything = {OVERALL, *(criterion.name for criterion in spec.rubric.criteria)}

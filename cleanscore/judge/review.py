@@ -19,7 +19,7 @@ from cleanscore.spec import parse_spec
 from cleanscore.spec.judge import Criterion, JudgeSpec, Rubric
 from cleanscore.spreadsheets import write_spreadsheet
 from cleanscore.store import Store, TableFormat, fingerprint
-from cleanscore.store.runs import Run
+from cleanscore.store.runs import Manifest, Run, manifests
 
 Purpose = Literal["sample", "unresolved", "other"]
 
@@ -49,6 +49,7 @@ _SHEET = "review"
 class Exported:
     """How many rows a sheet has, by the reason for which they are in it."""
 
+    run: str
     path: Path
     rows: int
     sample: int
@@ -81,6 +82,17 @@ def waiting_cases(run: Run, model: str | None, benchmark: str | None) -> Path:
     return run.folder / "review" / f"{fingerprint(model, benchmark)}.parquet"
 
 
+def judged_audit(store: Store, wanted: str | None) -> Run:
+    """As `Run.find`, among audits with a judge. An earlier attempt stands for its run."""
+    audits = [manifest for manifest in manifests(store) if _has_judge(manifest)]
+    named = [manifest for manifest in audits if wanted in (None, manifest.name)]
+    found = named[-1] if named else Run.find(store, wanted).manifest()
+    if not _has_judge(found):
+        raise InputError(f"{found.id}: is not an audit with a judge")
+    attempts = [m for m in audits if (m.name, m.created) == (found.name, found.created)]
+    return Run(store, attempts[-1].id)
+
+
 def export_sheet(
     run: Run, path: Path, *, everything: bool = False, again: bool = False
 ) -> Exported:
@@ -111,7 +123,7 @@ def export_sheet(
     write_spreadsheet(path, {_SHEET: rows}, choices={"label": [*choices, "unsure"]})
     sampled = sum("sample" in found for found in purposes.values())
     routed = sum("unresolved" in found and "sample" not in found for found in purposes.values())
-    return Exported(path, len(rows), sampled, routed)
+    return Exported(run.id, path, len(rows), sampled, routed)
 
 
 def import_labels(
@@ -148,13 +160,13 @@ def import_labels(
     )
 
 
+def _has_judge(manifest: Manifest) -> bool:
+    return manifest.flow == "audit" and bool(manifest.settings.get("judge"))
+
+
 def _rubric_of(run: Run) -> Rubric:
-    manifest = run.manifest()
-    if manifest.flow != "audit" or not manifest.settings.get("judge"):
-        raise InputError(f"{run.id}: is not an audit with a judge")
-    return parse_spec(
-        manifest.settings["judge"], JudgeSpec, origin=run.id, folder=run.folder
-    ).rubric
+    settings = run.manifest().settings["judge"]
+    return parse_spec(settings, JudgeSpec, origin=run.id, folder=run.folder).rubric
 
 
 def _cases_of(run: Run) -> list[dict[str, Any]]:

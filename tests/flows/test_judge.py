@@ -10,7 +10,15 @@ from cleanscore.judge.calibration import stored_calibrations
 from cleanscore.spreadsheets import write_spreadsheet
 from cleanscore.store.runs import Run
 from tests.audits import PrefectApi, stages_in
-from tests.judges import THREE_CRITERIA, fair, judge_settings, labelled_rows, shown, write_rows
+from tests.judges import (
+    THREE_CRITERIA,
+    fair,
+    judge_settings,
+    labelled_rows,
+    lenient,
+    shown,
+    write_rows,
+)
 from tests.scripted import Fault, ScriptedServer, prompt_of
 
 pytestmark = pytest.mark.ci
@@ -90,6 +98,28 @@ def test_an_override_is_marked_and_a_failed_call_is_asked_again(flow_cli, store,
     assert [shown(body) for body in judge.requests] == ["It is in town102"]
     assert result["uncalibrated"]
     assert "uncalibrated" in (Run.find(store).folder / "report.html").read_text().lower()
+
+
+def test_verdicts_from_before_an_endpoint_changed_count_for_nothing(cli, flow_cli, store, tmp_path):
+    cases, file = write_rows(tmp_path / "cases.jsonl", labelled_rows(50)), tmp_path / "judge.yaml"
+    calibrate, grade = (["judge", verb, cases, "--judge", file] for verb in ("calibrate", "run"))
+    with ScriptedServer(fair) as judge:
+        file.write_text(json.dumps(judge_settings(judge)))
+        flow_cli(*calibrate)
+        passed = Run.find(store)
+
+        judge.script = lenient
+        flow_cli(*calibrate, "--fresh")
+        assert "100%" in cli(*grade, "--allow-uncalibrated", "--fresh").out
+        again = flow_cli("rerun", passed.id)
+        assert "failed the gate" in cli(*grade).err
+        assert (again.code, again.out) == (1, "")
+        assert "a later calibration" in again.err
+
+        judge.script = fair
+        flow_cli(*calibrate, "--fresh")
+        (score,) = cli(*grade, "--json").json["scores"]
+    assert (score["bounds"], score["calibrated"]) == ([0.5, 0.5], True)
 
 
 def test_a_real_small_model_gives_well_formed_verdicts(flow_cli, store, small_model, tmp_path):

@@ -150,3 +150,16 @@ def test_a_bad_file_is_explained(recorded, change, columns, message):
 )
 def test_majority(scores, label):
     assert majority(scores) == label
+
+
+def test_the_raters_are_measured_on_their_splits_too(recorded):
+    rows = [
+        {"answer": "x", "rater_1": i % 2, "rater_2": (i + (i % 10 < 2)) % 2}
+        | {"verdict": (i + (i % 100 > 81)) % 2}
+        for i in range(1000)
+    ]
+    found = recorded(rows)
+    assert found.counts["labelled"] == 800
+    assert found.measures["rater_agreement"].estimate.value == 0.8
+    assert found.state == "calibrated"
+    assert recorded([row | {"rater_3": 1} for row in rows]).counts["labelled"] == 1000

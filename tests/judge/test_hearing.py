@@ -1,5 +1,7 @@
 """The judge in an audit, without the flow."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,7 @@ from cleanscore.judge.labels import item_id
 from cleanscore.judge.preflight import check_judge, family_warnings
 from cleanscore.spec import AuditSpec, Protocol
 from cleanscore.spec.judge import JudgeSpec
-from tests.judges import InProcess, fair, lenient, shown
+from tests.judges import InProcess, fair, lenient, says, shown
 
 
 def answered(answers, parents=40):
@@ -37,20 +39,20 @@ def mixed(i):
     return ["in town", "at sea", "in town" if i % 2 else "at sea"]
 
 
-def hear(pairs, labelled=lambda docket: [], script=fair, **settings):
+def hear(pairs, labelled=lambda docket: [], script=fair, trust=None, *, paper=False, **settings):
     """Hold a hearing in which people have labelled the cases that `labelled` picks."""
     model = {"name": "arbiter", "base_url": "http://127.0.0.1/never-asked"}
     spec = JudgeSpec(**{"model": model, "sample": 30, **settings})
-    parsed = grade_replies("m", pairs, grade_truncated=False)
-    rows = [i for i, s in enumerate(parsed["status"].to_pylist()) if s == "unresolved"]
-    docket = Docket.of(pairs, rows, sample=spec.sample, seed=0)
+    parsed = grade_replies("m", pairs, grade_truncated=paper)
+    docket = Docket.of(pairs, parsed, grade_truncated=paper, sample=spec.sample, seed=0)
     criterion = spec.rubric.criteria[0]
     ratings = {
         item_id(case, criterion, spec.rubric): {"first": int("town" in case.answers[0])}
         for case in (docket.cases[index] for index in labelled(docket))
     }
-    hearing = Hearing.held("m", Judge(spec, InProcess(spec, script)), docket, ratings, Trust(None))
-    return hearing, hearing.outcomes(parsed)
+    judge = Judge(spec, InProcess(spec, script))
+    hearing = Hearing.held("m", judge, docket, ratings, trust or Trust(None))
+    return hearing, hearing.outcomes()
 
 
 def sample(docket):
@@ -106,9 +108,9 @@ def test_the_override_marks_every_judged_outcome():
     hearing, outcomes = hear(answered(mixed), allow_uncalibrated=True)
     assert not hearing.refused
     assert set(outcomes["grader"].to_pylist()) == {"uncalibrated_judge"}
-    first, second = hearing.judging("m", "towns", []).warnings
-    assert "UNCALIBRATED" in first
-    assert "not corrected" in second
+    judging = hearing.judging("m", "towns", [])
+    assert judging.uncalibrated
+    assert "takes labels on 60 more sampled answers" in judging.warnings[0]
 
 
 def test_labels_remove_the_gap_that_a_biased_judge_invents():
@@ -151,6 +153,57 @@ def test_a_small_sample_cannot_undo_a_calibration_but_can_reject_the_judge():
     assert (few.state, contrary.state) == ("too_few_labels", "failed")
     assert standing.with_sample(few).complete
     assert not standing.with_sample(contrary).complete
+
+
+def test_one_missing_label_does_not_save_a_judge_that_the_others_reject():
+    standing = hear(answered(mixed), sample)[0].trust
+
+    def nearly_all(docket):
+        return sample(docket)[1:]
+
+    assert hear(answered(mixed), nearly_all, fair, standing)[0].trust == standing
+    hearing, _ = hear(answered(mixed), nearly_all, lenient, standing)
+    assert hearing.refused
+    assert "People must label 1 answers" in hearing.next_step("RUN")
+
+
+def test_routed_labels_in_an_unfinished_sample_do_not_reject_the_judge():
+    standing = hear(answered(mixed), sample)[0].trust
+    pairs = answered(lambda i: [*mixed(i)[:2], "maybe town"])
+
+    def routed(docket):
+        return [i for i in every(docket) if "maybe" in docket.cases[i].answers[0]]
+
+    assert not hear(pairs, routed, fair, standing)[0].refused
+
+
+def test_a_narrow_failure_on_the_sample_is_not_hidden_by_a_stored_pass():
+    def misses_some(body):
+        return (
+            says("no", None) if shown(body, "Question").endswith(("1?", "2?", "4?")) else fair(body)
+        )
+
+    standing = hear(answered(mixed), sample)[0].trust
+    hearing, _ = hear(answered(mixed), sample, misses_some, standing)
+    assert not hearing.refused
+    (warning,) = hearing.judging("m", "towns", []).warnings
+    assert "narrowly failed the gate on the random sample" in warning
+
+
+def test_under_the_paper_protocol_cut_off_text_reaches_the_judge():
+    pairs = answered(mixed)
+    pairs[0] = pairs[0][0], Reply(finish_reason="length", text="in town, and")
+    for paper in (True, False):
+        first = hear(pairs, paper=paper, allow_uncalibrated=True)[1].to_pylist()[0]
+        assert (first["status"], first["correct"]) == ("truncated", paper)
+
+
+def test_the_advice_on_the_sample_counts_the_forms_that_a_parser_settles():
+    def advice(right):
+        return hear(answered(lambda i: [right, *mixed(i)[1:]]))[0].next_step("RUN")
+
+    needed = [re.search(r"roughly (\d+)", advice(right))[1] for right in ("town", "in town")]
+    assert needed[0] == needed[1]
 
 
 def test_preflight():

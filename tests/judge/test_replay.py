@@ -10,6 +10,7 @@ from cleanscore.judge.calibration import keep_calibration, stored_calibrations
 from cleanscore.judge.case_files import read_labelled
 from cleanscore.judge.judge import Judge
 from cleanscore.spec.judge import CalibrationSpec
+from cleanscore.spreadsheets import write_spreadsheet
 from tests.judges import (
     THREE_CRITERIA,
     InProcess,
@@ -184,3 +185,28 @@ def test_rewrites_are_checked_against_their_public_form(cli, server, judge_file,
     done = cli("judge", "run", bank, "--bank", "--judge", judge, "--json").json
     failures = [(v["id"], v["criterion"]) for v in done["verdicts"] if v["verdict"] != "yes"]
     assert failures == [("p/wording/fresh_2", "same_facts")]
+
+
+def test_repeating_a_case_adds_no_label(judge_file, calibrate):
+    record = calibrate(judge_file(), labelled_rows(2) * 25)
+    assert (record.state, record.criteria[0].counts["labelled"]) == ("too_few_labels", 2)
+
+
+def test_compare_warns_of_the_judges_own_family(cli, server, judge_file, tmp_path):
+    old, new = (
+        write_rows(tmp_path / f"{author}.jsonl", [r | {"author": author} for r in labelled_rows(2)])
+        for author in ("llama-3", "gpt-4o")
+    )
+    judge = judge_file(model=server.model("gpt-4.1"), allow_uncalibrated=True)
+    done = cli("judge", "compare", old, new, "--judge", judge, "--json")
+    assert "gpt-4.1 and gpt-4o are of one family" in done.json["warnings"][0]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_verdicts_replace_only_verdicts(cli, judge_file, answers, tmp_path, name):
+    out, judge = tmp_path / name, judge_file(allow_uncalibrated=True)
+    command = ["judge", "run", answers("Paris"), "--judge", judge, "--out", out]
+    assert [cli(*command).code for _ in range(2)] == [0, 0]
+    write_spreadsheet(out, {"review": [{"id": "c1", "label": "yes"}]})
+    assert "may hold answers or labels" in cli(*command).err
+    assert read_table(out).texts("label") == ["yes"]

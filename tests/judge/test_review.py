@@ -127,3 +127,22 @@ def test_a_scale_takes_its_own_levels(cli, send, store, tmp_path):
     assert "expected one of: 1, 2, 3" in send([[item, "yes"]], "--rater", "first").err
     send([[item, "3,0"]], "--rater", "first", delimiter=";")
     assert scores(store, [item]) == [3]
+
+
+def test_export_passes_over_a_later_calibration_of_the_same_name(cli, store, tmp_path):
+    waiting_run(store)
+    Run.create(store, flow="calibrate", name="towns", settings={"judge": {"model": "j"}})
+    assert cli("judge", "export", "--out", tmp_path / "a.csv").code == 0
+    assert cli("judge", "export", "towns", "--out", tmp_path / "b.csv").code == 0
+
+
+def test_an_earlier_attempt_stands_for_its_run(cli, send, store, tmp_path):
+    run = waiting_run(store)
+    (run.folder / "report.html").touch()
+    earlier = run.set_attempt_aside()
+    with run.editing() as manifest:
+        manifest.flow_run_ids.append("rerun")
+    for number, name in enumerate(["towns", earlier.id]):
+        assert cli("judge", "export", name, "--out", tmp_path / f"{number}.csv").code == 0
+        item = read_table(tmp_path / f"{number}.csv").ids("id")[0]
+        assert send([[item, "yes"]], "--rater", "first").json["runs"] == [run.id]
