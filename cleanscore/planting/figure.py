@@ -7,13 +7,14 @@ from collections.abc import Sequence
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from cleanscore.forms.form import PUBLIC
 from cleanscore.planting.result import PlantedResult, by_arm
-from cleanscore.planting.summary import LEAKS, points, share_seen
+from cleanscore.planting.summary import LEAKS, cells_of, share_seen
 
 _SEEN, _MISSED, _UNCOUNTED, _INK = "#1f6f9f", "#e3e6ea", "#9aa3ad", "#1c2430"
-_LEFT, _RIGHT = -0.5, 1.75
+_LEFT, _RIGHT = -0.4, 1.5
 
 
 def draw_shares(results: Sequence[PlantedResult]) -> str | None:
@@ -24,8 +25,8 @@ def draw_shares(results: Sequence[PlantedResult]) -> str | None:
     heights = [len(arm) - 1 for arm in arms]
     # Names are users' text, not TeX; and a fixed salt gives the same file for the same figures.
     with matplotlib.rc_context({"text.parse_math": False, "svg.hashsalt": "cleanscore"}):
-        size = 8, 0.5 + 0.42 * sum(heights) + 0.7 * len(arms)
-        figure = Figure(figsize=size, layout="constrained")
+        size = 8, 0.5 + 0.42 * sum(heights) + 0.85 * len(arms)
+        figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.12))
         panels = figure.subplots(len(arms), squeeze=False, sharex=True, height_ratios=heights)[:, 0]
         for panel, arm in zip(panels, arms, strict=True):
             _draw_arm(panel, arm)
@@ -47,7 +48,7 @@ def _draw_arm(panel: Axes, arm: Sequence[PlantedResult]) -> None:
             panel.plot(result.visible_share_interval, [row, row], "|-", color=_INK, linewidth=1.2)
         label += f", {result.limit}" if result.limit else ""
         panel.text(1.01, row, label, va="center", transform=panel.get_yaxis_transform())
-    gain = points(public.gain, public.gain_interval)
+    gain = cells_of(public)["gain"]
     title = f"{public.benchmark}, {LEAKS[public.leak]}: a gain of {gain} points"
     panel.set_title(textwrap.fill(title, 70), loc="left", fontsize=10.5, fontweight="bold")
     panel.set_yticks(range(len(rungs)), [result.rung for result in rungs])

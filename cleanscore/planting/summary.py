@@ -26,13 +26,13 @@ def cells_of(result: PlantedResult) -> dict[str, str]:
         "parents": f"{result.n_exposed} + {result.n_unexposed}",
         "exposed": f"{result.exposed_accuracy:.0%}",
         "unexposed": f"{result.unexposed_accuracy:.0%}",
-        "gain": points(result.surviving_gain, result.surviving_gain_interval),
+        "gain": _points(result.surviving_gain, result.surviving_gain_interval),
         "rung sees": share_seen(result) or "-",
         "note": note_on(result),
     }
 
 
-def points(value: float, interval: Range) -> str:
+def _points(value: float, interval: Range) -> str:
     """A difference of accuracies, in points, with its interval."""
     middle, low, high = (round(100 * figure) for figure in (value, *interval))
     return f"{middle:+d} [{low:+d}, {high:+d}]"
