@@ -3,14 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cleanscore.forms.form import LETTERS
 from cleanscore.grading.markup import plain
+from cleanscore.grading.numbers import read_number, sole_number
+from cleanscore.grading.numerals import numerals
 from cleanscore.grading.passages import (
     DECLINES,
     Withheld,
-    boxes_differ,
     first_answer,
+    offers_alternatives,
     sentences,
     settled,
     statements,
@@ -20,8 +23,11 @@ _WRAPPERS = re.compile(r"""[*$"{}]|\\boxed|(?<!\w)['_]|['_](?!\w)""")
 _LETTER = re.compile(
     r"(?<![\w°.'-])(?:[(\[] ?(?P<enclosed>[A-Ja-j]) ?[)\]]"
     r"|(?P<named>(?i:option|choice|letter) [(\[]?[A-Ja-j](?![\w']))\)?"
-    r"|(?P<alone>[A-J](?![\w']|[.-]\w)|^[a-j](?=[.)]|$))\)?)"
+    r"|(?P<alone>[A-J](?![\w']|[.-]\w)"
+    r"|(?:^|(?<=it's )|(?<=it is ))[a-j](?=[.)]|$| because| since))\)?)"
 )
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_ORDINAL = re.compile(rf"\bthe ({'|'.join(_ORDINALS)}) option\b", re.I | re.ASCII)
 # After these words, "A" and "I" are letters rather than an article or a pronoun.
 _AFTER_LETTER = re.compile(
     r"(?! [a-z\d])| (?:is|or|and|because|since|as|seems|fits|looks|but|not|with|for)\b"
@@ -35,17 +41,21 @@ _BEFORE_LETTER = re.compile(
 )
 _SAME_PICK = re.compile(r"[ .):,;(-]{0,5}")
 _JOINS = re.compile(
-    r"[ ,.()]{0,4}(?:(?:or|and|/|&)(?: maybe| perhaps| possibly)?|maybe|,)[ (]{0,2}"
+    r"[ ,.()]{0,4}(?:(?:or|and|/|&)(?: maybe| perhaps| possibly)?|maybe|,"
+    r"|(?:but|(?:al)?though) it (?:could|might|may)(?: also)? be)[ (]{0,2}"
 )
 _OWN_VERB = re.compile(r"\)? (?:is|are|would|does|do|cannot|can't|isn't)\b")
+_LIST_ENDS = (" and ", " or ", " nor ", ", and ", ", or ")
+_IS_STATED = re.compile(r"(?:\bis|\bbe|'s) $")
 _REJECTS_BEFORE = re.compile(
     r"(?:\b(?:not|never|neither|nor|than|unlike|except|eliminate|out|instead of)|n't)"
     r"(?: be| choose| pick| the| an?)? ?$",
     re.I,
 )
 _REJECTS_AFTER = re.compile(
-    r"[ ).:-]{0,4}(?:(?:is|are|would|does|do|can)(?: be)? ?(?:not|n't|wrong|incorrect|false)"
-    r"|can't|wrong|incorrect)\b",
+    r"[ ).:-]{0,4}(?:(?:is|are|would|does|do|can)(?: be)? ?"
+    r"(?:(?:both |all |clearly |also )?(?:not|n't|wrong|incorrect|false|unlikely|ruled out)"
+    r"|a (?:poor|bad) (?:choice|fit|option))|can't|wrong|incorrect)\b| ?[❌✗✘]",
     re.I,
 )
 _PICKS_BEFORE = re.compile(
@@ -54,7 +64,7 @@ _PICKS_BEFORE = re.compile(
 )
 _PICKS_AFTER = re.compile(
     r"[ ),.:-]{0,4}(?:(?:is|seems|looks) (?:the )?(?:most |only )?)?"
-    r"(?:correct|right|best|answer|accurate|likely|one that)\b",
+    r"(?:correct|right|best|answer|accurate|likely|one that)\b| ?[✅✓✔]",
     re.I,
 )
 _CORRECTS = re.compile(r"(?:no,? )?(?:wait|actually|sorry),? \S{1,12}$", re.I)
@@ -78,6 +88,8 @@ class _Reader:
     def __init__(self, options: Sequence[str]) -> None:
         self._letters = LETTERS[: len(options)] or LETTERS
         texts = [_unwrapped(plain(option)).rstrip(".") for option in options]
+        if all(re.match(rf"\(?{x}[.)] ?\S", t) for x, t in zip(LETTERS, texts, strict=False)):
+            texts = [text.lstrip("(")[2:].strip() for text in texts]
         # The longest first, so that "carbon dioxide" is not taken for "carbon".
         ranked = sorted(zip(texts, LETTERS, strict=False), key=lambda pair: -len(pair[0]))
         folded = [text.casefold() for text in texts]
@@ -90,17 +102,21 @@ class _Reader:
         ]
         either = "|".join(patterns) or "(?!)"
         self._texts = re.compile(rf"(?<![\w-])(?<!\d[.,/])(?:{either})(?![\w-]|[.,/]\d)")
+        # Options that are all plain numbers are told apart by value: 0.50 is the option 0.5.
+        values = [None if re.search(r"[^-\d.,/% ]", t) else sole_number(t) for t in texts]
+        distinct = None not in values and len(set(values)) == len(values)
+        self._values = dict(zip(values, LETTERS, strict=False)) if distinct else {}
 
     def read_turn(self, turn: str) -> str | Withheld | None:
         text = plain(turn)
-        if boxes_differ(text):
+        if offers_alternatives(text):
             return Withheld.ANSWER
         # Here a line that opens with "A:" is about the first option, not the answer.
         text = re.sub(r"(?m)^A:(?! ?\(?[A-J]\)?\.?$)", "A)", text)
         for statement in statements(text):
             if statement.body.endswith("?"):
                 continue
-            if DECLINES.search(statement.body):
+            if self._declines(statement.body):
                 return Withheld.ANSWER
             found = self._read_statement(statement.body, statement.after, statement.mark)
             if isinstance(found, str):
@@ -114,8 +130,11 @@ class _Reader:
             # "B." ends no sentence if the option's text follows it.
             body += after[:200].split("\n")[0]
         body = _unwrapped(body)
-        mentions = [m for m in self._mentions(body) if not _is_rejected(body, m)]
-        if not mentions or (mark in ("label", "heading") and mentions[0].start > 12):
+        may_be_working = mark in ("label", "heading")
+        if self._gives_only_numbers(whole := body + after if may_be_working else body):
+            return self._by_value(f"Answer: {whole}" if may_be_working else f"The answer is {body}")
+        mentions = _not_rejected(body, self._mentions(body))
+        if not mentions or (may_be_working and mentions[0].start > 12):
             return None
         return Withheld.ANSWER if _has_rival(body, mentions) else mentions[0].letter
 
@@ -125,10 +144,12 @@ class _Reader:
         said = [sentence for line in lines for sentence in sentences(line)]
         if not said:
             return None
-        if DECLINES.search(said[-1]):
+        if self._declines(said[-1]):
             return Withheld.ANSWER
+        if self._gives_only_numbers(text):
+            return self._by_value(text)
         found = [
-            (sentence, [m for m in self._mentions(sentence) if not _is_rejected(sentence, m)])
+            (sentence, _not_rejected(sentence, self._mentions(sentence)))
             for sentence in said
             if not sentence.endswith("?")
         ]
@@ -140,6 +161,20 @@ class _Reader:
                     near = mentions[max(index - 1, 0) : index + 3]
                     return Withheld.ANSWER if _has_rival(sentence, near) else mention.letter
         return self._standing_apart(text, found) or _only_option(found)
+
+    def _declines(self, text: str) -> bool:
+        """A refusal, unless its words are an option's, such as "Cannot be determined"."""
+        rest = self._texts.sub(lambda option: "" if " " in option[0] else option[0], text)
+        return bool(DECLINES.search(rest))
+
+    def _gives_only_numbers(self, text: str) -> bool:
+        """Whether the options are numbers, and the text names none of them by its letter."""
+        mentions = (m for line in text.split("\n") for m in self._mentions(_unwrapped(line)))
+        return bool(self._values and numerals(text)) and not any(m.by_letter for m in mentions)
+
+    def _by_value(self, text: str) -> str | Withheld:
+        number = read_number(text)
+        return self._values.get(number.value, Withheld.ANSWER) if number else Withheld.ANSWER
 
     def _standing_apart(
         self, text: str, found: list[tuple[str, list[_Mention]]]
@@ -161,6 +196,9 @@ class _Reader:
             if found["alone"] and not _is_letter(text, found, starts.get(found.end() + 1)):
                 continue
             if letter in self._letters:
+                by_letter.append(_Mention(letter, *found.span(), True))
+        for found in _ORDINAL.finditer(text):
+            if (letter := LETTERS[_ORDINALS.index(found[1].lower())]) in self._letters:
                 by_letter.append(_Mention(letter, *found.span(), True))
         mentions: list[_Mention] = []
         for mention in sorted(by_text + by_letter, key=lambda m: (m.start, -m.end)):
@@ -185,9 +223,24 @@ def _is_letter(text: str, found: re.Match[str], following_option: str | None) ->
     return found[0].endswith(")") or bool(_BEFORE_LETTER.search(_before(text, found.start())))
 
 
-def _is_rejected(text: str, mention: _Mention) -> bool:
-    before = _before(text, mention.start)
-    return bool(_REJECTS_BEFORE.search(before) or _REJECTS_AFTER.match(text, mention.end))
+def _not_rejected(text: str, mentions: list[_Mention]) -> list[_Mention]:
+    """A rejection covers a whole list: "unlike A, B or C", "A and B are wrong"."""
+    rejected = [
+        bool(_REJECTS_BEFORE.search(_before(text, m.start)) or _REJECTS_AFTER.match(text, m.end))
+        for m in mentions
+    ]
+    first = 0
+    for last, (previous, mention) in enumerate(pairwise(mentions), 1):
+        between = text[previous.end : mention.start]
+        if between in _LIST_ENDS:
+            verb = _OWN_VERB.match(text, mention.end)
+            is_subject = verb is not None and verb[0].endswith(("are", "do"))
+            # In "it is C, and A and B are wrong", the list starts after the first "and".
+            if (rejected[last] and is_subject) or (rejected[first] and not verb):
+                rejected[first : last + 1] = [True] * (last + 1 - first)
+        if between != ", " or _IS_STATED.search(_before(text, previous.start)):
+            first = last
+    return [mention for mention, out in zip(mentions, rejected, strict=True) if not out]
 
 
 def _is_picked(text: str, mention: _Mention) -> bool:

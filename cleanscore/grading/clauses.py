@@ -60,11 +60,13 @@ _EQUALS = _ending("=")
 _START = _ending(r"^|,|\b(?:so|thus|hence|from|by)\b")
 _MODIFIES = re.compile(r"-[a-z]|(?:st|nd|rd|th)\b| \w+ (?:from now|ago|later)\b| of (?:his|her)\b")
 _OPERATOR_BEFORE = re.compile(
-    r"(?:[/^√]|(?<!^is )(?<!^)\+"
+    r"(?:[/^√±≤≥≠]|(?<!^is )(?<!^)\+|(?<![\w</])[a-z] ?[<>]=?"
+    r"|\\(?:pm|[lgn]eq?|overline|bar|log|ln|sin|cos|tan)|log_\S{1,4}"
     r"|(?<!\*)(?<=.)\* |[\d)]\*|[\w)%] ?- |\d-|[\d)] x |sqrt|frac)[ ({$]{0,3}$"
 )
 _OPERATOR_AFTER = re.compile(
-    r"\)?(?: ?[+^=] ?| ?[/x-] ?(?=[$(\d])| \* |\*(?=[$(\d])|[xyn]\b| ?(?:π|√|\\pi|\\sqrt|pi\b))"
+    r"\)?(?: ?[+^=] ?| ?[/x-] ?(?=[$(\d])| \* |\*(?=[$(\d])|[xyn]\b| ?(?:π|√|\\pi|\\sqrt|pi\b)"
+    r"|\.?\\(?:overline|bar))"
 )
 _CLAUSE = re.compile(
     r"(?P<main>[,;] (?:and |but )?(?:so|therefore|thus|hence|which (?:means|is|equals|gives)"
@@ -86,6 +88,7 @@ _EITHER = re.compile(
 _LISTED = re.compile(
     r"[*$]{0,2}(?:, ?|-| to | (?:hours?|h|feet|ft|minutes?) |(?: [a-z]+){0,2},? and )[*$]{0,2}"
 )
+_MOVES = re.compile(r"(?<!where )(?<!\bis )(?<!\bbe )(?<!range )(?<!ranges )\b(?:from|by) $")
 _WORD = re.compile(r"\** ?([a-z]*)")
 _WINDOW = 40
 _MOST_NUMERALS = 100
@@ -212,7 +215,8 @@ def _has_rival(sentence: str, mentions: list[_Mention], chosen: _Mention) -> boo
             if one.percent == other.percent and ("" in units or len(units) == 1):
                 return True
         elif _LISTED.fullmatch(between) and chosen.role != Role.RESULT:
-            moves = sentence.endswith(("from ", "by "), 0, one.start) and between == " to "
+            before = sentence[max(one.start - _WINDOW, 0) : one.start]
+            moves = between == " to " and _MOVES.search(before)
             if (
                 not moves
                 and (first.role >= Role.OBJECT or between != ", ")

@@ -5,9 +5,11 @@ import unicodedata
 
 _VULGAR = re.compile("[\xbc-\xbe\u2150-\u215e]")
 _SUPERSCRIPTS = re.compile("[\u207b\u2070\xb9\xb2\xb3\u2074-\u2079]+")
+_OTHER_DIGITS = re.compile(r"[^\D0-9]")
 _SIGNS = str.maketrans(
     {"\u2212": "-", "\u2013": "-", "\u2011": "-", "\u2014": " ; ", "\u2044": "/", "\u2019": "'"}
     | {"\xd7": "*", "\xf7": " / ", "\u2248": "=", "\u200b": "", "`": "", "\r": "", "\u3002": ". "}
+    | {"\u066b": ".", "\u066c": ","}
 )
 _DIGITS = r"\s?(-?[\d.,]{1,30})\s?"
 # Every repeat is bounded or possessive, so that time stays linear in the length of the text.
@@ -16,6 +18,9 @@ _REWRITES = [
     for pattern, replacement in [
         (r"\x1b\[[\d;]{0,20}m", ""),  # Colours, in replies copied from a terminal
         (r"<<[^<>\n]{0,200}>>", ""),  # GSM8K's calculator notes
+        (r"~~[^~\n]{1,200}~~|(?m:^ ?> )", ""),  # What is struck out, and quotation marks
+        (r',\s{0,20}(?="\w{1,40}" ?:)', "\n"),  # Each field of a JSON object stands alone
+        (r"(?<=\d)'(?=\d{3}(?!\d))", ","),
         (r"(?<=\d)(?:\{,\}|,\\!|\\,|\\ (?=\d{3})) ?(?=\d)", ","),
         (r"\\(?:textbf|mathbf)\s?\{([^{}]{0,200})\}", r"**\1**"),
         (r"\\(?:text\w{0,2}|math[a-z]{2}|mbox)\s?\{([^{}]{0,200})\}", r" \1 "),
@@ -42,6 +47,7 @@ def plain(text: str) -> str:
         # Left to NFKC, these would join the digits before them.
         text = _SUPERSCRIPTS.sub(r"^\g<0>", _VULGAR.sub(r" \g<0>", text))
         text = unicodedata.normalize("NFKC", text)
+        text = _OTHER_DIGITS.sub(lambda digit: str(int(digit[0])), text)
     text = text.translate(_SIGNS)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import takewhile
 
 from cleanscore.grading.clauses import Role, asserted, opening_clause, role_in
 from cleanscore.grading.markup import plain
@@ -11,8 +12,8 @@ from cleanscore.grading.passages import (
     DECLINES,
     Statement,
     Withheld,
-    boxes_differ,
     first_answer,
+    offers_alternatives,
     sentences,
     settled,
     statements,
@@ -27,7 +28,9 @@ _CHECK = re.compile(
 )
 _REMARK = re.compile(
     rf"{_OPENS}(?:note\b|indeed\b|(?:this|that|which) (?:matches|checks|agrees|is because|assumes)"
-    r"|if you (?:have|need|want|meant)|let me know|I hope|hope\b|confidence\b|p\.s)|\([^()]*\)\.?$",
+    r"|if you (?:have|need|want|meant)|let me know|I hope|hope\b|confidence\b|p\.s"
+    r"|(?:substitut|plug).{0,200}\b(?:as (?:required|expected)|which (?:matches|checks)))"
+    r"|\([^()]*\)\.?$",
     re.I,
 )
 _CONCLUDES = re.compile(rf"{_OPENS}(?:therefore|thus|hence|so|in conclusion)\b", re.I)
@@ -42,6 +45,9 @@ _PLACE = re.compile(
     r"\W*+(?:the|day|week|year|grade)? ?([0-9]{1,9})(?:st|nd|rd|th)?[a-z ]{0,12}\W*+", re.I
 )
 _ONLY_DIGITS = re.compile(r"[-$*\d,.% ]+")
+_FACTORIAL_OR_PAIR = re.compile(r"\d!|[(\[] ?-?[\d./]{1,20} ?, ?-?[\d./]{1,20} ?[)\]]")
+_BREAKS_OFF = re.compile(r"(?:\b(?:by|the|and|is|equals|plus|minus|multiply|divide)|[=+])$")
+_SUMS_UP = re.compile(r"\b(?:total|in all|altogether|combined)\b", re.I)
 _REFERS_BACK = re.compile(rf"{_OPENS}(?:this|that)\b", re.I)
 
 
@@ -63,7 +69,7 @@ class Number:
         """Exactly, but for the noise of floating point. 35% is both 35 and 0.35."""
         if self.percent and gold.denominator > 1 and self.value == gold * 100:
             return True
-        is_noisy = self.value.denominator > 10**9
+        is_noisy = max(self.value.denominator, gold.denominator) > 10**9
         return self.value == gold or (is_noisy and abs(self.value - gold) <= abs(gold) / 10**12)
 
 
@@ -80,7 +86,7 @@ def sole_number(text: str) -> Fraction | None:
 
 def _read_turn(turn: str) -> Number | Withheld | None:
     text = plain(turn)
-    if boxes_differ(text):
+    if offers_alternatives(text):
         return Withheld.ANSWER
     for statement in statements(text):
         if (found := _read_statement(statement)) is not None:
@@ -94,9 +100,11 @@ def _read_statement(statement: Statement) -> Number | Withheld | None:
         statement.mark == "heading" and _LIST_MARKER.match(body + statement.after[:4])
     ):
         return None
-    if statement.mark in ("label", "heading") and not _is_bare(opening_clause(f"is {body}")[3:]):
+    if statement.mark in ("label", "heading") and _opens_working(statement):
         return _read_prose(body + statement.after) if statement.mark == "label" else None
     if DECLINES.search(body) or _NO_NUMBER.match(body):
+        return Withheld.ANSWER
+    if statement.mark == "box" and _FACTORIAL_OR_PAIR.search(body.rpartition("=")[2]):
         return Withheld.ANSWER
     found = _number(asserted(opening_clause(f"is {body}")))
     if found is None and (place := _PLACE.fullmatch(body)):
@@ -108,13 +116,19 @@ def _read_statement(statement: Statement) -> Number | Withheld | None:
     return found
 
 
+def _opens_working(statement: Statement) -> bool:
+    """Whether "Answer:" is followed by prose or by numbered steps, rather than by a number."""
+    is_first_step = statement.body == "1." and "\n2. " in statement.after
+    return is_first_step or not _is_bare(opening_clause(f"is {statement.body}")[3:])
+
+
 def _read_prose(text: str) -> Number | Withheld | None:
     """With no marked answer: one set apart by bold or by standing first, else the last one."""
     said = _without_checks(list(sentences(_LIST_MARKER.sub("", text))))
     # A short refusal may mention a number; a long reply may get past its doubts.
     if any(map(DECLINES.search, said if len(said) < 3 and "=" not in text else said[-1:])):
         return Withheld.ANSWER
-    said = [sentence for sentence in said if not sentence.endswith("?")]
+    said = _without_breakdown([sentence for sentence in said if not sentence.endswith("?")])
     apart = _standing_apart(said)
     if apart is not None and isinstance(found := _number(asserted(said[apart])), Number):
         return settled(found, " ".join(said[apart + 1 :]), _read_last)
@@ -136,7 +150,7 @@ def _read_last(text: str) -> Number | Withheld | None:
     said = list(sentences(text))
     result = numerals(text[text.rfind("=") + 1 :][:40]) if "=" in text else []
     for sentence in reversed(said):
-        if DECLINES.search(sentence):
+        if DECLINES.search(sentence) or (sentence is said[-1] and _BREAKS_OFF.search(sentence)):
             return Withheld.ANSWER
         if _REFERS_BACK.match(sentence) and role_in(sentence) <= Role.CIRCUMSTANCE:
             continue
@@ -158,6 +172,15 @@ def _without_checks(said: list[str]) -> list[str]:
             kept.append(sentence)
             has_number = has_number or any(map(str.isdigit, sentence))
     return kept
+
+
+def _without_breakdown(said: list[str]) -> list[str]:
+    """Leave out a closing list or table whose items add up to the total that introduces it."""
+    items = list(takewhile(lambda line: line.startswith(("- ", "* ", "•", "|")), reversed(said)))
+    rest = said[: len(said) - len(items)]
+    parts = [found[-1].value or 0 for item in items if (found := numerals(item))]
+    total = asserted(rest[-1]) if rest and len(parts) > 1 and _SUMS_UP.search(rest[-1]) else None
+    return rest if isinstance(total, Numeral) and total.value == sum(parts) else said
 
 
 def _is_bare(text: str) -> bool:

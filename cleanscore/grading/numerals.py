@@ -52,6 +52,7 @@ _NUMERAL = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+_DOTTED_THOUSANDS = re.compile(r"\d{1,3}(?:\.\d{3}){2,}")
 _LONGEST = 120
 
 
@@ -98,9 +99,9 @@ def _magnitude(found: re.Match[str]) -> Fraction | None:
         decimals = "".join(str(_VALUES[w]) for w in (found["word_decimals"] or "").lower().split())
         value = Fraction(f"{_from_words(found['words'].lower())}.{decimals}0")
         return value / _PARTS[found["part"].lower()] if found["part"] else value
-    digits = re.sub("[, ]", "", found["digits"])
-    if found["comma_decimals"]:
-        digits = digits.replace(".", "") + found["comma_decimals"].replace(",", ".")
+    digits = re.sub("[, ]", "", re.sub("^0,", "0.", found["digits"]))
+    if found["comma_decimals"] or _DOTTED_THOUSANDS.fullmatch(digits):
+        digits = digits.replace(".", "") + (found["comma_decimals"] or "").replace(",", ".")
     return None if digits.count(".") > 1 else Fraction(f"{digits}e{found['exponent'] or 0}")
 
 

@@ -25,6 +25,8 @@ class Statement:
     """What is boxed, or the sentence after the cue."""
     after: str
     """The rest, up to the next statement."""
+    conditional: bool = False
+    """Its sentence opens with an "if"."""
 
 
 _THINKING = r"(?:think|thinking|thought|reasoning|scratchpad)"
@@ -38,9 +40,11 @@ _NEXT_TURN = re.compile(
     r"(?:^[ #*\[]{0,8}|(?<=[.!] )(?=(?-i:Q|Question):))"
     r"(?:(?:next |new |another |follow-up )?(?:question|problem|exercise)|q|user|human|instruction)"
     r"(?: ?#?(?P<number>\d{1,3})[*.]{0,3}(?::|$|(?<=\.))|\*{0,2}[:\]])"
+    r"|^(?P<unlabelled>)(?=[^\n]{1,300}\?\n{1,2}\(?(?-i:A)[.)] )"
     r"|<\|(?:im_start|im_end|endoftext|eot_id|user|end)\|>|</s>",
     re.I | re.M,
 )
+_OPENS_WITH_LETTER = re.compile(r"[\s*(]{0,9}[A-J](?:[.)]|\** *\n)")
 _ASKS = re.compile(r"\?|<[|/]|\b(?:find|calculate|compute|solve|solution|what|how)\b", re.I)
 _CUE = re.compile(
     r"(?P<box>\\(?:boxed|fbox) ?\{|<answer>)"
@@ -50,17 +54,19 @@ _CUE = re.compile(
     r"(?: (?:to|for) [^.:\n]{1,60}?| here| then| therefore)?"
     r"\*{0,2} (?:is|would be|should be|must be|will be)\b"
     r"(?! (?:indeed )?(?:correct|right|consistent|reasonable|verified|wrong|incorrect)\b))"
-    r"|(?P<label>\b(?:answer|ans|correct (?:option|choice))[\"' *]{0,3}(?:[:=]|- )"
+    r"|(?P<label>(?:\b|_)(?:answer|ans|correct (?:option|choice))[\"' *]{0,3}(?:[:=]|- )"
     r"|^[ #*]{0,8}answer[ *]{0,3}$|^(?-i:A):)",
     re.I | re.M,
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|whether|suppose|assume|assuming"
     r"|(?:might|some|many|people)(?: would| may)? (?:think|say)"
-    r"|(?:don't|do not) think|wrong|incorrect|tempting)"
+    r"|(?:don't|do not) think|wrong|incorrect|tempting|naive)"
     r"(?: that)?(?: the| my| our| your)?(?: final| correct)? ?$",
     re.I,
 )
+_CONDITION = re.compile(r"(?:^|[.\n] ?|\b(?:but|that|however,) )if\b[^.\n]*$", re.I)
+_DISOWNED = re.compile(r"[^.\n]{0,40}, which is (?:wrong|incorrect)\b")
 _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMs)(?<!\bDr)(?<!\bMrs)(?<!\bapprox)(?<!\bRs)(?<!\bi\.e)[.!?]\**(?= |$)|\n"
 )
@@ -76,6 +82,7 @@ _DOUBT = re.compile(
 _ERROR = re.compile(
     r"\b(?:I|we) (?:\w+ ){0,2}(?:mistake|error|forgot|misread|miscounted|missed|left out|meant)\b"
     r"|\b(?:that|this)(?:'s| is| was) (?:wrong|incorrect|not right|not correct)\b"
+    r"|\b(?:that|this) (?:can't|cannot|doesn't|does not) (?:be|seem|look) (?:right|correct)\b"
     r"|\bscratch that\b|\bbut (?:I|we) (?:still |also )?(?:need|must|have to)\b"
     r"(?! (?:to )?(?:check|verif))",
     re.I,
@@ -90,7 +97,7 @@ DECLINES = re.compile(
     r"(?:(?:cannot|can't|can not|unable to|impossible to|not possible to) (?:be )?"
     r"(?:determin|decid|answer|solv|tell|say|know|calculat|help)"
     r"|(?:not |n't |n't have |not have )enough information"
-    r"|insufficient information|need more information"
+    r"|insufficient information|need more information|\bN/A\b|\b(?:is|has) no solution"
     r"|I (?:don't|do not) know|no way to (?:know|tell)|I(?:'m| am) (?:unsure|not sure))",
     re.I,
 )
@@ -118,8 +125,13 @@ def sentences(text: str) -> Iterator[str]:
 def statements(text: str) -> Iterator[Statement]:
     """The places where `text` marks an answer, last first."""
     end = len(text)
-    for cue in reversed(list(_CUE.finditer(text))):
-        if _SUPPOSED.search(text[max(cue.start() - 40, 0) : cue.start()]):
+    cues = list(_CUE.finditer(text))
+    for cue in reversed(cues):
+        before = text[max(cue.start() - 120, 0) : cue.start()]
+        conditional = bool(_CONDITION.search(before))
+        # "If the tax were 10%, the answer would be 44" leaves an earlier answer standing.
+        imagined = conditional and cue[0].endswith("would be") and cue is not cues[0]
+        if imagined or _SUPPOSED.search(before[-40:]) or _DISOWNED.match(text, cue.end()):
             continue
         rest = text[cue.end() : end]
         if cue.lastgroup == "box":
@@ -129,15 +141,18 @@ def statements(text: str) -> Iterator[Statement]:
             rest = rest[lead.end() :] if (lead := _LEAD_IN.match(rest)) else rest
             body = next(sentences(rest[:_LONGEST_STATEMENT]), "")
             if cue["phrase"]:
-                yield Statement("phrase", body, rest[len(body) :])
+                yield Statement("phrase", body, rest[len(body) :], conditional)
             else:
                 yield Statement("label" if cue["label"] else "heading", body, rest[len(body) :])
         end = cue.start()
 
 
-def boxes_differ(text: str) -> bool:
-    """Whether the last box is offered as an alternative to a different one just before it."""
-    boxes = [statement for statement in statements(text) if statement.mark == "box"][:2]
+def offers_alternatives(text: str) -> bool:
+    """Whether the text ends on two answers: boxes side by side, or one for each "if"."""
+    stated = list(statements(text))
+    if len({statement.body for statement in stated[:2] if statement.conditional}) == 2:
+        return True
+    boxes = [statement for statement in stated if statement.mark == "box"][:2]
     if len(boxes) < 2 or boxes[0].body == boxes[1].body:
         return False
     return bool(re.fullmatch(r"[\s$,\\()]*+(?:or|and)?[\s$\\()]*+", boxes[1].after))
@@ -166,12 +181,15 @@ def _turns(text: str) -> Iterator[str]:
     first_cue = cue.start() if (cue := _CUE.search(text)) else len(text)
     start, in_steps = 0, False
     for turn in _NEXT_TURN.finditer(text):
+        answered = first_cue < turn.start()
+        if turn["unlabelled"] is not None and not (answered or _OPENS_WITH_LETTER.match(text)):
+            continue  # The model repeats the question that it was asked.
         # "Question 1" before any answer opens the model's own steps, not a new question.
         in_steps = in_steps or (turn["number"] == "1" and turn.start() < first_cue)
-        asks = first_cue < turn.start() or _ASKS.search(text, turn.start(), turn.end() + 1000)
+        asks = answered or _ASKS.search(text, turn.start(), turn.end() + 1000)
         if asks and not (in_steps and turn["number"]):
             yield text[start : turn.start()]
-            if start or first_cue < turn.start():
+            if start or answered:
                 return
             start = turn.end()
     yield text[start:]

@@ -18,8 +18,8 @@ from cleanscore.errors import CleanScoreError, InputError
 from cleanscore.grading.passages import (
     DECLINES,
     Withheld,
-    boxes_differ,
     first_answer,
+    offers_alternatives,
     sentences,
     statements,
 )
@@ -42,7 +42,7 @@ def read_expression(reply: str) -> str | None:
 
 
 def _read_turn(text: str) -> str | Withheld | None:
-    if boxes_differ(text):
+    if offers_alternatives(text):
         return Withheld.ANSWER
     for statement in statements(text):
         if statement.mark == "box" and statement.body.strip():
