@@ -3,15 +3,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 import pyarrow as pa
 
 from cleanscore import harnesses
 from cleanscore.analysis import RESULTS, Result, analyze_outcomes, results_in, results_table
-from cleanscore.errors import InputError
+from cleanscore.errors import InputError, suggest
 from cleanscore.forms.form import FORMS, Bank, Kind
 from cleanscore.grading import rows
 from cleanscore.grading.outcome import Grade
@@ -38,13 +39,15 @@ class LoadedRun:
 
 def read_bank(path: File, *, benchmark: str | None = None, bank: Bank = "audit") -> pd.DataFrame:
     """A bank's forms, checked. The benchmark is named after the file unless it is given."""
+    if bank not in get_args(Bank):
+        raise InputError(f"no bank {bank!r}; {suggest(str(bank), get_args(Bank))}")
     forms = banks.read_bank(_path(path), benchmark=benchmark or _path(path).stem, bank=bank)
     return _frame(FORMS.table(forms))
 
 
 def read_outcomes(*paths: File) -> pd.DataFrame:
     """The outcomes in these files, checked and joined."""
-    return _frame(outcomes.read_outcomes([_path(path) for path in paths]))
+    return _frame(outcomes.read_outcomes(_paths(paths)))
 
 
 def import_logs(
@@ -59,19 +62,22 @@ def import_logs(
     """Outcomes from logs of lm-evaluation-harness or Inspect, as `cleanscore import` gives them."""
     files = [None if path is None else _path(path) for path in (forms, controls)]
     known = banks.read_banks(*files, benchmark=benchmark)
-    logs = [_path(path) for path in paths]
     return _frame(
         harnesses.import_logs(
-            logs, known, benchmark=benchmark, model=model, epoch=epoch, scorer=scorer
+            _paths(paths), known, benchmark=benchmark, model=model, epoch=epoch, scorer=scorer
         )
     )
 
 
 def grade(
-    reply: str, gold: str | float, *, options: Sequence[str] = (), kind: Kind | None = None
+    reply: str,
+    gold: str | float,
+    *,
+    options: Sequence[str] | Mapping[str, str] | None = None,
+    kind: Kind | None = None,
 ) -> Grade:
     """Grade one reply. Without a kind, the gold answer and the options tell it."""
-    row = {"reply": reply, "gold": gold, "options": list(options), "kind": kind}
+    row = {"reply": reply, "gold": gold, "options": options, "kind": kind}
     return rows.grade_rows(_table(pd.DataFrame([row]), "grade"))[0]
 
 
@@ -107,11 +113,16 @@ def analyze(
     sizes = population if isinstance(population, Mapping) else dict.fromkeys(names, population)
     if unknown := sorted(set(sizes) - set(names)):
         raise InputError(f"population: the outcomes have no benchmark {unknown[0]!r}")
+    for size in sizes.values():
+        if size is not None and not (isinstance(size, Integral) and int(size) > 0):
+            raise InputError(f"population: expected a count of questions, not {size!r}")
     return analyze_outcomes(table, rules, populations=sizes)
 
 
 def summary(results: Sequence[Result]) -> pd.DataFrame:
     """The main figures of results, one row each."""
+    if not all(isinstance(result, Result) for result in results):
+        raise InputError("summary: expected the list of results that `analyze` returns")
     return _frame(results_table(results)).drop(columns="result")
 
 
@@ -132,7 +143,15 @@ def load_run(run: File | None = None, *, store: File | None = None) -> LoadedRun
 
 
 def _path(file: File) -> Path:
+    if not isinstance(file, str | os.PathLike):
+        raise InputError(f"expected the path of a file, not a {type(file).__name__}")
     return Path(file).expanduser()
+
+
+def _paths(files: Sequence[File]) -> list[Path]:
+    if not files:
+        raise InputError("expected the path of at least one file")
+    return [_path(file) for file in files]
 
 
 def _frame(table: pa.Table) -> pd.DataFrame:

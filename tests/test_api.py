@@ -1,6 +1,8 @@
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,3 +68,30 @@ def test_a_run_loads_by_name_and_from_a_copy_of_its_folder(outcomes, store, tmp_
     assert cleanscore.load_run("a").results == results
     copy = shutil.copytree(run.folder, tmp_path / "copy")
     assert cleanscore.load_run(copy).tables["results"].gap.tolist() == [0.25]
+
+
+def test_options_may_be_a_dict_by_letter():
+    assert cleanscore.grade("wax", "B", options={"A": "tin", "B": "wax"}).correct
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda frame: cleanscore.read_outcomes(), "at least one file"),
+        (lambda frame: cleanscore.read_outcomes(["a.csv"]), "not a list"),
+        (lambda frame: cleanscore.read_bank("a.csv", bank="controls"), "did you mean 'control'"),
+        (lambda frame: cleanscore.grade("a", "A", options="tinwax"), "expected a list"),
+        (lambda frame: cleanscore.analyze(frame, population=0), "a count of questions"),
+        (lambda frame: cleanscore.analyze(frame, population="99"), "a count of questions"),
+        (cleanscore.summary, "the list of results"),
+    ],
+)
+def test_a_wrong_argument_is_named(outcomes, call, cause):
+    with pytest.raises(InputError, match=cause):
+        call(outcomes)
+
+
+def test_the_manual_lists_exactly_the_public_functions():
+    manual = (Path(__file__).parents[1] / "docs/python.md").read_text()
+    listed = re.findall(r"^\| `(\w+)\(", manual, re.M)
+    assert {*listed, "LoadedRun"} == set(cleanscore.__all__)

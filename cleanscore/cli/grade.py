@@ -9,6 +9,7 @@ from typing import Annotated, get_args
 import typer
 
 from cleanscore.cli.common import JsonOption, print_json, print_table
+from cleanscore.errors import InputError
 
 app = typer.Typer()
 
@@ -63,6 +64,7 @@ def import_(
         logs, banks, benchmark=benchmark, model=model, epoch=epoch, scorer=scorer
     ).to_pylist()
     if out:
+        _refuse_to_overwrite(out, [*logs, forms, controls])
         write_rows(out, rows, sheet="outcomes")
     if as_json:
         print_json(rows)
@@ -90,6 +92,7 @@ def export(
     from cleanscore.inputs.banks import read_banks
 
     banks = read_banks(forms, controls, benchmark=benchmark)
+    _refuse_to_overwrite(out / "forms.jsonl", [forms, controls])
     task, folder = export_forms(banks, out, max_tokens=max_tokens), shlex.quote(str(out))
     typer.echo(
         f"Wrote {len(banks)} forms. Run one of\n"
@@ -99,6 +102,11 @@ def export(
         "and then\n"
         "  cleanscore import logs --out outcomes.csv"
     )
+
+
+def _refuse_to_overwrite(out: Path, inputs: Iterable[Path | None]) -> None:
+    if out.exists() and any(path and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: is an input, and would be overwritten; choose another --out")
 
 
 def _print_counts(header: Sequence[str], statuses: Iterable[tuple[tuple[str, ...], str]]) -> None:

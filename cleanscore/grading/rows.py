@@ -12,7 +12,7 @@ from cleanscore.inputs.table import Table
 
 REPLY_NAMES = ("reply", "response", "completion", "output")
 EXPECTED = ("kind", "options", *REPLY_NAMES, *GOLD_NAMES)
-_CUT_OFF = ("length", "context", "max_tokens", "model_length")
+_CUT_OFF = ("length", "context", "max_tokens", "max_output_tokens", "model_length")
 
 
 def grade_rows(table: Table) -> list[Grade]:
@@ -30,10 +30,11 @@ def grade_rows(table: Table) -> list[Grade]:
     reasons = table.optional_texts("finish_reason", "stop_reason")
     grades = []
     for row, reply in enumerate(replies):
-        if truncated[row] or (reasons[row] or "").lower() in _CUT_OFF:
+        reason = (reasons[row] or "").lower()
+        if truncated[row] or reason in _CUT_OFF:
             grades.append(Grade(False, "truncated"))
             continue
-        if cells[row] is None:
+        if reason == "error" or (reply is None and not isinstance(cells[row], str)):
             # An empty text is the model's reply; a null is the lack of one.
             grades.append(Grade(None, "failed"))
             continue

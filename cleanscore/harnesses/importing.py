@@ -101,6 +101,8 @@ def _samples_in(path: Path, epoch: int | None) -> list[Sample]:
     if "eval" in first:
         return inspect_samples(path, first, first.get("samples") or (), epoch)
     if "resps" in first:
+        if epoch not in (None, 1):
+            raise InputError(f"{path}: has no epoch {epoch}; only Inspect's logs have epochs")
         return lm_eval_samples(path, records)
     raise InputError(f"{path}: is not a log of lm-evaluation-harness or Inspect")
 

@@ -14,7 +14,8 @@ from cleanscore.inputs.form_keys import form_names, one_of, stated_rungs
 from cleanscore.inputs.table import Table, read_table
 from cleanscore.spreadsheets import write_rows
 
-GOLD_NAMES = ("gold", "answer", "answerkey")
+_OTHER_GOLD_NAMES = ("target", "ground_truth", "correct_answer")
+GOLD_NAMES = ("gold", "answer", "answerkey", *_OTHER_GOLD_NAMES)
 _EXPECTED = ("parent_id", "form", "form_type", "question", "prompt", *GOLD_NAMES)
 _LETTER = re.compile(r"\(?([A-Za-z])[.)]?")
 _FRACTION = re.compile(r"-?\d+/0*[1-9]\d*", re.ASCII)
@@ -58,7 +59,10 @@ def read_banks(forms: Path | None, controls: Path | None, *, benchmark: str | No
     audit = read_bank(forms, benchmark=benchmark or forms.stem, bank="audit")
     if controls is None:
         return audit
-    return audit + read_bank(controls, benchmark=audit[0].benchmark, bank="control")
+    control = read_bank(controls, benchmark=audit[0].benchmark, bank="control")
+    if controls.samefile(forms):
+        raise InputError(f"{controls}: is the file of forms too; controls are other questions")
+    return audit + control
 
 
 def write_bank(path: Path, forms: Sequence[Form]) -> None:
@@ -79,11 +83,7 @@ def options_in(table: Table) -> list[tuple[str, ...]]:
     if table.find("options", "choices"):
         rows: Sequence[Sequence[str | None]] = table.lists("options", "choices")
     else:
-        lettered = table.find("a") and table.find("b")
-        names: list[tuple[str, ...]]
-        names = [(f"option_{x}", f"opt_{x}", f"choice_{x}") for x in ascii_lowercase]
-        if lettered and not table.find(*names[0]):
-            names = [(x,) for x in ascii_lowercase[: len(LETTERS) + 1]]
+        names = _option_columns(table)
         rows = list(zip(*(table.optional_texts(*name) for name in names), strict=True))
     options = [tuple(filter(None, cells)) for cells in rows]
     for row, texts in enumerate(options):
@@ -96,6 +96,13 @@ def options_in(table: Table) -> list[tuple[str, ...]]:
 
 def kinds_and_golds(table: Table, options: Sequence[Sequence[str]]) -> tuple[list[Kind], list[str]]:
     """Each row's kind, stated or evident, and its gold answer: a letter, a plain number or text."""
+    if (
+        table.find("answer")
+        and not table.find("gold")
+        and (rival := table.find(*_OTHER_GOLD_NAMES))
+    ):
+        # Here `answer` may well be the model's own, and every reply would agree with it.
+        raise InputError(f"{table.path}: has both 'answer' and {rival!r}; rename one to 'gold'")
     golds, cells = table.texts(*GOLD_NAMES), table.values(table.require(*GOLD_NAMES))
     stated, mark = table.convert(one_of(get_args(Kind)), "kind"), table.decimal_mark(*GOLD_NAMES)
     kinds = []
@@ -116,7 +123,7 @@ def kinds_and_golds(table: Table, options: Sequence[Sequence[str]]) -> tuple[lis
     if not any(stated) and not any(options) and all(g in list(LETTERS[:5]) for g in golds):
         raise InputError(
             f"{table.path}: the gold answers are letters, but there are no options; "
-            "expected a column 'options', or 'option_a', 'option_b', ..."
+            "expected a column 'options', or 'option_a', 'option_b', ..., or a 'kind'"
         )
     return kinds, golds
 
@@ -135,6 +142,17 @@ def gold_letter(gold: str, options: Sequence[str]) -> str:
     if (letter := _LETTER.fullmatch(gold)) and letter[1].upper() in letters:
         return letter[1].upper()
     raise ValueError(f"expected the letter of an option, A to {letters[-1]}")
+
+
+def _option_columns(table: Table) -> list[tuple[str, ...]]:
+    """The names of each option's column: `option_a`, `option_0`, `option_1` or `a`, and onwards."""
+    layouts: list[list[tuple[str, ...]]] = [
+        [(f"option_{x}", f"opt_{x}", f"choice_{x}") for x in labels]
+        for labels in (ascii_lowercase, range(26), range(1, 27))
+    ]
+    if table.find("a") and table.find("b"):
+        layouts.append([(x,) for x in ascii_lowercase[: len(LETTERS) + 1]])
+    return next((names for names in layouts if table.find(*names[0])), layouts[0])
 
 
 def _each_once(table: Table, forms: Sequence[Form]) -> list[Form]:

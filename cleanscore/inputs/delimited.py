@@ -21,6 +21,7 @@ from cleanscore.spreadsheets import GUARD, unguarded
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=([,;\t|])"?\s*', re.IGNORECASE)
+_MARKDOWN_RULE = re.compile(r"\|?(?: ?:?-{2,}+:? ?\|?)++\s*+")
 _SPACES_AFTER_QUOTE = re.compile(r'(?<=[^"]") +(?=[\r\n]*\Z)')
 _CAUSES = {
     "unexpected end": "a quote is opened and never closed",
@@ -39,6 +40,8 @@ def read_delimited(
         separator, head[0] = hint[1], "\n"
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _fit(head, candidate, expect))
+    if separator == "|":
+        head = ["\n" if _MARKDOWN_RULE.fullmatch(line) else line for line in head]
     rows = chain([(0, list(header))], _rows(path, chain(head, lines), separator))
     columns = from_rows(path, rows, header or expect, unit="line")
     columns.semicolons = separator == ";"

@@ -27,8 +27,42 @@ FRAMES = ["{}", "The answer is {}.", "2 + 2 = 4\n#### {}", r"\boxed{{{}}}", "She
 def test_reads_the_answer_that_a_person_would(case):
     gold = "1" if case["kind"] == "number" else "A"
     grade = grade_text(case["kind"], case["reply"], gold, case.get("options", ()))
-    assert grade.answer == case["answer"]
-    assert (grade.status == "unparsed") == (case["answer"] is None)
+    # A known miss that is mended must lose its mark, so that the documented count stays true.
+    assert (grade.answer == case["answer"]) != case.get("missed", False)
+    assert (grade.status == "unparsed") == (grade.answer is None)
+
+
+def test_terminal_colours_are_neither_numbers_nor_part_of_a_letter():
+    assert grade_text("number", "So \x1b[1;32m42\x1b[0m", "42").correct
+    assert grade_text("number", "\x1b[31mI give up\x1b[0m", "31").status == "unparsed"
+    assert grade_text("choice", "Answer: \x1b[1mB\x1b[m", "B", OPTIONS).correct
+
+
+def test_floating_point_noise_in_the_gold_answer_is_forgiven():
+    assert grade_text("number", "0.3", str(0.1 + 0.2)).correct
+    assert grade_text("number", "1/3", str(1 / 3)).correct
+    assert not grade_text("number", "0.333", str(1 / 3)).correct
+
+
+@pytest.mark.parametrize(
+    ("content", "statuses"),
+    [
+        ("| reply | gold |\n|---|:--:|\n| 7 | 7 |\n", ["correct"]),
+        ("reply,ground_truth,option1,option2\nB,wax,tin,wax\n", ["correct"]),
+        ("reply,gold,choice_0,choice_1\ntin,A,tin,wax\n", ["correct"]),
+        ("reply,gold,finish_reason\n7,7,max_output_tokens\n,7,error\n", ["truncated", "failed"]),
+        ('{"reply": NaN, "gold": 7}\n{"reply": " ", "gold": 7}', ["failed", "unparsed"]),
+    ],
+)
+def test_tables_as_other_tools_write_them(tmp_path, content, statuses):
+    (path := tmp_path / "replies.txt").write_text(content)
+    assert [grade.status for grade in grade_rows(read_table(path))] == statuses
+
+
+def test_a_reply_is_not_graded_against_what_may_be_its_own_answer(tmp_path):
+    (path := tmp_path / "replies.csv").write_text("response,answer,target\nIt is 5,5,7\n")
+    with pytest.raises(InputError, match="both 'answer' and 'target'"):
+        grade_rows(read_table(path))
 
 
 @given(st.integers(-(10**12), 10**12), st.integers(0, 3), st.sampled_from(FRAMES), st.booleans())

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from cleanscore.inputs.banks import read_bank, write_bank
+
 SUMS = ["correct", "correct", "correct", "truncated", "truncated", "wrong"]
 QUIZ = ["correct", "correct", "wrong", "correct", "correct"]
 BANK = (
@@ -83,7 +85,8 @@ def test_what_cannot_be_imported_names_its_cause(cli, log, tmp_path):
     alone = shutil.copy(log("lm_eval/mock-chat/samples*"), tmp_path)
     (cut := tmp_path / "cut.eval").write_bytes(log("inspect/eval/*sums*").read_bytes()[:5000])
     twice = [log("inspect/eval/*sums*"), log("inspect/json/*sums*")]
-    for paths, cause in [([alone], "--model"), ([cut], "damaged"), (twice, "already answered")]:
+    causes = {"--model": [alone], "damaged": [cut], "already answered": twice}
+    for cause, paths in (causes | {"no epoch 2": [alone, "--epoch", 2]}).items():
         done = cli("import", *paths)
         assert (done.code, cause in done.err) == (2, True)
 
@@ -113,6 +116,17 @@ def test_exported_forms_carry_their_identity_into_analyze(cli, bank, tmp_path):
     cli("import", inspect_log(tmp_path / "log.json", samples), "--out", tmp_path / "out.csv")
     (result,) = cli("analyze", tmp_path / "out.csv", "--json").json
     assert (result["benchmark"], result["n_parents"], result["gap"]) == ("bank", 2, 1)
+
+
+def test_an_input_is_neither_overwritten_nor_its_own_control(cli, bank, tmp_path):
+    forms = tmp_path / "forms.jsonl"
+    write_bank(forms, read_bank(bank, benchmark="b", bank="audit"))
+    log = inspect_log(tmp_path / "l.json", [{"input": "Add 2 and 2.", "target": "4", "reply": "4"}])
+    before = forms.read_bytes()
+    assert "would be overwritten" in cli("export", forms, "--out", tmp_path).err
+    assert "would be overwritten" in cli("import", log, "--forms", forms, "--out", forms).err
+    assert "file of forms too" in cli("export", bank, "--controls", bank, "--out", tmp_path).err
+    assert forms.read_bytes() == before
 
 
 @pytest.mark.long
