@@ -78,7 +78,7 @@ def _connect(dask: DaskSpec, stack: ExitStack) -> "DaskTaskRunner":
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise InputError("`dask:` needs prefect-dask: install the 'dask' extra") from None
-    runner = stack.enter_context(DaskTaskRunner(address=dask.address))
+    runner: DaskTaskRunner = stack.enter_context(DaskTaskRunner(address=dask.address))
     try:
         runner.client  # noqa: B018 - connects on first use
     except OSError:
