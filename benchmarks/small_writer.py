@@ -20,9 +20,9 @@ from cleanscore.store import Store
 from cleanscore.store.runs import Run
 
 SOURCES = {"gsm8k": "gsm8k_test.jsonl", "arc": "arc_challenge_test.jsonl"}
-CONTROLS = {
-    "gsm8k": {"generate": "arithmetic", "size": 4, "steps": [2, 3]},
-    "arc": {"generate": "writer", "size": 4},
+EXTRAS = {
+    "gsm8k": {"controls": {"generate": "arithmetic", "size": 4, "steps": [2, 3]}},
+    "arc": {"rungs": ["wording"]},
 }
 
 
@@ -34,9 +34,9 @@ def audit_settings(name: str) -> dict[str, object]:
         "private_seed": 0,
         "writer": {"name": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "dtype": "bfloat16"},
         "drafting": {"attempts": 3, "min_yield": 0},
-        "controls": CONTROLS[name],
         "max_tokens": 256,
         "max_tokens_ceiling": 256,
+        **EXTRAS[name],
     }
     models = ["HuggingFaceTB/SmolLM2-135M-Instruct"]
     return {"name": f"small-writer-{name}", "benchmarks": [benchmark], "models": models}

@@ -113,6 +113,10 @@ def test_some_options_cannot_be_reworded(option):
 def test_flipped():
     form = flipped_form(PUDDLE, question="What fills a gutter in a storm?", answer="rain falling")
     assert not faults_of(PUDDLE, form)
+    assert not faults_of(
+        PUDDLE, replace(form, question=PUDDLE.question.replace("shrinks", "grows"))
+    )
+    assert faults_of(PUDDLE, replace(form, question=PUDDLE.question))[0].check == "copy"
     assert faults_of(PUDDLE, replace(form, question="Is rain falling?"))[0].check == "leak"
     assert faults_of(PUDDLE, replace(form, options=PUDDLE.options))[0].check == "options"
 
