@@ -53,7 +53,7 @@ def analyze(run: Run, spec: AuditSpec, registered: Output, graded: list[Output])
         results.sort(key=lambda result: now.models.index(result.model))
         return {RESULTS: results_table(results)}
 
-    stage = Stage(run, "analyze", 4, [RESULTS])
+    stage = Stage(run, "analyze", 5, [RESULTS])
     settings = (now, populations, surviving, earlier)
     return stage.cached(build, inputs=[registered, *graded], settings=settings)
 

@@ -1,16 +1,20 @@
 """Inflation, from accuracy on unseen questions and reference models."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cleanscore.analysis.figures import Inflation
-from cleanscore.analysis.result import Result
+from cleanscore.analysis.result import Result, RungResult
 from cleanscore.errors import InputError
 from cleanscore.stats.inflation import Accuracies, excess_of
+from cleanscore.stats.types import Interval
 
 FEWEST_REFERENCES = 5
+_DEPENDS = (
+    "There is no estimate from reference models: its flag depends on cut-off or ungraded replies."
+)
 _NAMES_BY_OPTIONS = {
     2: ("boolq", "piqa", "winogrande"),
     4: ("arc", "arcchallenge", "arceasy", "gpqa", "hellaswag", "mmlu", "openbookqa", "sciq"),
@@ -67,7 +71,8 @@ def _on_benchmark(scores: Sequence[ModelScore], chance: float, alpha: float) -> 
     for place, score in enumerate(scores):
         if (found := excess_of(place, public, unseen, references, alpha=alpha)) is None:
             raise InputError(
-                f"{benchmark}: inflation needs reference models that differ in unseen accuracy"
+                f"{benchmark}: inflation needs reference models that differ in unseen accuracy "
+                f"above chance ({chance:.0%}), even with any one left out"
             )
         estimates.append(
             Inflation(
@@ -98,17 +103,46 @@ def with_inflation(
     scores = [score for result in results if (score := _score_in(result, references))]
     try:
         if not scores:
-            raise InputError(f"{results[0].benchmark}: inflation needs controls")
+            raise InputError(f"{results[0].benchmark}: inflation needs controls on an audited rung")
         estimates = {found.model: found for found in _on_benchmark(scores, chance, alpha)}
     except InputError as cause:
         # The verdicts stand without it, so the audit goes on.
         note = f"There is no estimate from reference models for {cause}."
         return [_noted(result, note) for result in results]
-    return [r.model_copy(update={"inflation": estimates.get(r.model)}) for r in results]
+    fitted = [score for score in scores if score.reference]
+
+    def completed(result: Result) -> Result:
+        found, score = estimates.get(result.model), _score_in(result, references)
+        if found and score and not score.reference:
+            filled = _on_benchmark([*_fillings(score, _fullest(result)), *fitted], chance, alpha)
+            if any(other.flagged != found.flagged for other in filled[:2]):
+                return _noted(result, _DEPENDS)
+        return result.model_copy(update={"inflation": found})
+
+    return [completed(result) for result in results]
+
+
+def _fillings(score: ModelScore, rung: RungResult) -> list[ModelScore]:
+    """The score with its open public replies filled against inflation, and in its favour."""
+    ranges: dict[str, Interval] = {}
+    for counts in (counts for counts in rung.counts if counts.form == "public"):
+        accuracy = score.public_accuracy if counts.bank == "audit" else score.unseen_accuracy
+        ungraded = (counts.statuses["failed"] + counts.statuses["unresolved"]) / counts.n_forms
+        cut_off = 0 if rung.protocol == "paper" else counts.statuses["truncated"] / counts.n_forms
+        ranges[counts.bank] = Interval(accuracy, accuracy + cut_off).widened(ungraded / 2)
+    public, unseen = (ranges[bank].clipped(0, 1) for bank in ("audit", "control"))
+    return [
+        replace(score, public_accuracy=public.low, unseen_accuracy=unseen.high),
+        replace(score, public_accuracy=public.high, unseen_accuracy=unseen.low),
+    ]
+
+
+def _fullest(result: Result) -> RungResult:
+    return max(result.rungs, key=lambda rung: rung.n_parents * rung.n_controls)
 
 
 def _score_in(result: Result, references: Collection[str]) -> ModelScore | None:
-    rung = max(result.rungs, key=lambda r: r.n_parents * r.n_controls)
+    rung = _fullest(result)
     if rung.public_accuracy is None or rung.control_public_accuracy is None:
         return None
     return ModelScore(

@@ -54,7 +54,7 @@ def _controls(result: RungResult) -> Iterator[str]:
 
 
 def _parents(result: RungResult, control: Scores) -> Iterator[str]:
-    if result.n_ineligible:
+    if result.n_parents and result.n_ineligible:
         total = result.n_parents + result.n_ineligible
         yield (
             f"Only {result.n_parents} of {total} parents have a form on this rung. Its figures and "

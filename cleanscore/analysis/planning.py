@@ -20,6 +20,7 @@ from cleanscore.stats.power import (
     Simulation,
     Sizes,
 )
+from cleanscore.stats.types import Floats
 
 _TOKENS_PER_FORM = 350
 _CURVE = (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2)
@@ -123,24 +124,30 @@ def pilot_from(outcomes: pa.Table, protocol: Protocol) -> Pilot:
     controls = {group.model: group.grid(rung, audit=False) for group in groups}
     if any(grid.clusters is not None for grid in (*audits.values(), *controls.values())):
         raise InputError(f"{benchmark}: the pilot's parents share clusters, which a plan ignores")
-    # Without controls, the audit bank's gaps are the best guess at theirs.
-    controls = {model: grid if len(grid) else audits[model] for model, grid in controls.items()}
-    gaps = {
-        model: [gap_of(Scores.of(g, credit_cut_off=False).credit) for g in (grid, controls[model])]
-        for model, grid in audits.items()
-        if len(grid) > 1
-    }
+    gaps = {model: g for model, grid in audits.items() if len(g := _settled_gaps(grid)) > 1}
     if not gaps:
-        raise InputError(f"{benchmark}: a pilot needs two parents or more")
-    model = max(gaps, key=lambda name: sum(bank.var() for bank in gaps[name]))
+        raise InputError(
+            f"{benchmark}: a pilot needs two parents or more with no cut-off or ungraded reply"
+        )
+    own = {model: g for model in gaps if len(g := _settled_gaps(controls[model])) > 1}
+    # Without controls, the audit bank's gaps are the best guess at theirs.
+    control_gaps = gaps | own
+    model = max(gaps, key=lambda name: gaps[name].var() + control_gaps[name].var())
     tokens, counted = _tokens_per_parent(outcomes, list(audits.values()))
     return Pilot(
-        GapPool.of(gaps[model][0]),
-        GapPool.of(gaps[model][1]),
+        GapPool.of(gaps[model]),
+        GapPool.of(control_gaps[model]),
         tokens,
-        f"gaps like those of {model} on {len(audits[model])} parents of {benchmark}, rung {rung}, "
+        f"gaps like those of {model} on {len(gaps[model])} parents of {benchmark}, rung {rung}, "
+        + ("" if model in own else "for the controls too, ")
         + ("and the pilot's tokens" if counted else f"and {_TOKENS_PER_FORM} tokens for each form"),
     )
+
+
+def _settled_gaps(grid: Grid) -> Floats:
+    """Of the parents with no open reply. Three failed replies would pass for a gap of zero."""
+    scores = Scores.of(grid, credit_cut_off=False)
+    return gap_of(scores.credit[~(scores.cut_off | scores.ungraded).any(axis=1)])
 
 
 def _tokens_per_parent(outcomes: pa.Table, grids: Sequence[Grid]) -> tuple[float, bool]:

@@ -64,6 +64,8 @@ def verdict_fields(audit: Scores, control: Scores, role: Role, rule: Rule) -> Fi
 def _obstacle(audit: Scores, control: Scores, role: Role) -> str | None:
     if role == "diagnostic":
         return "this rung is a diagnostic, which controls cannot calibrate"
+    if not len(audit):
+        return "the model has no outcomes of the audit bank on this rung"
     if not audit.estimable:
         return "an interval needs two independent parents or more"
     if not len(control):

@@ -31,6 +31,11 @@ class Accuracies:
         known = (self.accuracy - self.chance) / (1 - self.chance)
         return np.asarray(logit(np.clip(known, np.minimum(least, 0.5), 1 - 0.5 / self.size)))
 
+    @property
+    def off_scale(self) -> Booleans:
+        """Which accuracies lie so near chance or 1 that their logits are only stand-ins."""
+        return np.asarray(np.abs(self.at(self.logits) - self.accuracy) > 1e-12)
+
     def at(self, logits: Floats) -> Floats:
         """The accuracies that have these logits."""
         return np.asarray(self.chance + (1 - self.chance) * expit(logits))
@@ -96,16 +101,20 @@ def excess_of(
 
     variance = noise + (brentq(unexplained, 0, 2 * rough.scatter) if unexplained(0) > 0 else 0)
     line = _Line.through(x, y, variance, used)
-    error = np.sqrt(max(line.scatter, _LEAST_SCATTER) * (variance + line.uncertainty)[model])
+    # Stand-ins lie on a line by construction, which must not pass for a lack of sampling noise.
+    scatter = max(line.scatter, 1 if public.off_scale[used].all() else _LEAST_SCATTER)
+    error = np.sqrt(scatter * (variance + line.uncertainty)[model])
     reach = stdtrit(freedom, 1 - alpha) * error
     most, expected, least = public.at(line.fitted[model] + np.array([reach, 0, -reach]))
-    observed = float(public.accuracy[model])
+    observed, stand_in = float(public.accuracy[model]), float(public.at(y)[model])
     # At or below chance, the logit is only a stand-in, and no sign of an excess.
-    seen = y[model] if observed >= public.at(y)[model] - 1e-12 else -np.inf
+    seen = y[model] if observed >= stand_in - 1e-12 else -np.inf
     return Excess(
         expected=float(expected),
         excess=float(observed - expected),
-        interval=Interval(float(observed - most), float(observed - least)),
+        interval=Interval(
+            float(min(observed, stand_in) - most), float(max(observed, stand_in) - least)
+        ),
         p=float(stdtr(freedom, (line.fitted[model] - seen) / error)),
         extrapolated=not x[used].min() <= x[model] <= x[used].max(),
     )

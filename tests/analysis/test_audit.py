@@ -294,3 +294,9 @@ def test_any_outcomes_give_valid_json_and_drop_no_parent(audit, control, protoco
     assert results_in(results_table([result])) == [result]
     assert (result.n_parents, result.n_controls) == (len(audit), len(control))
     assert result.gap_interval[0] <= result.gap_interval[1]
+
+
+def test_a_model_that_lacks_the_primary_rung_is_told_so():
+    _, lacking = analyzed(banks(LEAKED, model="a", rung="numbers") + banks(LEAKED, model="b"))
+    assert (lacking.verdict, lacking.notes) == ("inconclusive", [])
+    assert lacking.reason == "the model has no outcomes of the audit bank on this rung"

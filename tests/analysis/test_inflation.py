@@ -1,5 +1,7 @@
 """Inflation against reference models."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,7 +63,16 @@ def test_scores_at_the_ends_of_the_scale_stay_consistent(chance):
     ]
     for found in estimate_inflation(REFERENCES + edges, chances={"b": chance}):
         assert found.interval[0] <= found.inflation <= found.interval[1]
-        assert not found.flagged or found.interval[0] > 0
+        assert found.flagged == (found.interval[0] > 0)
+
+
+@pytest.mark.parametrize(("end", "one_off"), [(0, 0.001), (1, 0.999)])
+def test_references_at_an_end_of_the_scale_give_no_certainty(end, one_off):
+    references = [replace(score, public_accuracy=end) for score in REFERENCES]
+    audited = replace(REFERENCES[2], public_accuracy=one_off, reference=False)
+    for found in estimate_inflation([*references, audited], chances={}):
+        assert not found.flagged
+        assert found.interval[0] < 0 < found.interval[1]
 
 
 def test_references_must_be_enough_and_must_differ():
@@ -69,6 +80,22 @@ def test_references_must_be_enough_and_must_differ():
         estimate_inflation(REFERENCES[:4], chances={})
     with pytest.raises(InputError, match="differ in unseen accuracy"):
         estimate_inflation([REFERENCES[0]] * 6, chances={})
+    with pytest.raises(InputError, match=r"above chance \(75%\), even with any one left out"):
+        estimate_inflation(REFERENCES, chances={"b": 0.75})
+
+
+def test_an_audit_gives_no_estimate_that_rests_on_open_replies():
+    def right(count, rest="000"):
+        return ["111"] * count + [rest] * (100 - count)
+
+    names = [f"r{count}" for count in (20, 30, 40, 50, 60)]
+    rows = [r for n in names for r in banks(right(int(n[1:])), right(int(n[1:])), model=n)]
+    rows += banks(right(55), right(25, "ttt"), model="wordy")
+    rows += banks(right(90), [*right(25)[:-1], "ttt"], model="leaked")
+    *_, wordy, leaked = with_inflation(analyzed(rows), names, chance=0, alpha=0.05)
+    assert wordy.inflation is None
+    assert "cut-off or ungraded" in wordy.notes[-1]
+    assert leaked.inflation.flagged
 
 
 def test_an_audit_sees_a_leak_that_survives_rewording():

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.claim_rule import planted_power
 from cleanscore.analysis.planning import pilot_from, plan_audit, size_warning
+from cleanscore.errors import InputError
 from cleanscore.grading.outcome import OUTCOMES
 from cleanscore.spec import Protocol
 from cleanscore.stats.estimate import estimate_mean, limits
@@ -45,6 +46,16 @@ def test_a_pilot_gives_the_noisiest_models_gaps_and_the_tokens():
     pilot = pilot_from(OUTCOMES.table(rows), Protocol())
     assert (pilot.tokens_per_parent, pilot.control.room) == (300, pytest.approx(0.6, abs=0.01))
     assert "noisy" in pilot.origin
+
+
+def test_a_pilots_open_replies_do_not_pass_for_agreement():
+    noisy = ["100", "011"] * 20 + LEVEL[40:]
+    pilot = pilot_from(OUTCOMES.table(banks(noisy + ["!!!", "ttt"] * 50, [])), Protocol())
+    assert pilot.audit.room == pytest.approx(0.6, abs=0.01)
+    assert "100 parents of b" in pilot.origin
+    assert "for the controls too" in pilot.origin
+    with pytest.raises(InputError, match="no cut-off or ungraded reply"):
+        pilot_from(OUTCOMES.table(banks(["!!!"] * 50)), Protocol())
 
 
 def test_the_detectable_effect_is_found_about_80_percent_of_the_time():
