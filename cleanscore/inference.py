@@ -1,11 +1,12 @@
 """How an audited model is asked a form, and the table of its replies."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import pyarrow as pa
 
-from cleanscore.engines import Asker, Model, Request, check_runnable
+from cleanscore.engines import Asker, Model, Reply, Request, check_runnable
 from cleanscore.engines.contract import REPLY_COLUMNS
 from cleanscore.errors import CleanScoreError, InputError
 from cleanscore.forms.form import FORM_KEY, FORMS, LETTERS, Form, forms_in, key_of
@@ -14,6 +15,8 @@ from cleanscore.spec import AuditSpec, BenchmarkSpec, ModelSpec, Protocol
 from cleanscore.spec.templates import render
 from cleanscore.store import TableFormat
 from cleanscore.store.runs import Output, Run
+
+logger = logging.getLogger(__name__)
 
 REPLIES = TableFormat("replies", 1, pa.schema([("model", pa.string()), *FORM_KEY, *REPLY_COLUMNS]))
 
@@ -97,9 +100,23 @@ def ask_forms(
             f"({names}{', ...' if len(failed) > _NAMED else ''}); the first: {failed[0][1].error}; "
             "all other replies are saved, so running again asks only these"
         )
+    _warn_of(model.spec.name, replies)
     return REPLIES.table(
         {"model": model.spec.name, **key_of(form), **asdict(reply)} for form, reply in answered
     )
+
+
+def _warn_of(model: str, replies: Sequence[Reply]) -> None:
+    """What the outcomes will not show."""
+    counts = {
+        "refused or filtered, and earn no credit": sum(
+            r.finish_reason == "refusal" for r in replies
+        ),
+        "sampled, since it takes no temperature": sum(r.temperature_rejected for r in replies),
+    }
+    for what, count in counts.items():
+        if count:
+            logger.warning("%s: %d of %d replies were %s", model, count, len(replies), what)
 
 
 def ask_banks(

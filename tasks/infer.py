@@ -11,7 +11,7 @@ from cleanscore.tasks.stage import Stage, Tables, stage_task
 @stage_task("infer {model.name}")
 def infer(run: Run, spec: AuditSpec, model: ModelSpec, banks: list[Output]) -> Output:
     """Ask one model all benchmarks, so that it is loaded once."""
-    stage = Stage(run, "infer", 1, [REPLIES], model=model.name)
+    stage = Stage(run, "infer", 2, [REPLIES], model=model.name)
 
     def build() -> Tables:
         if stage.forced:  # All at once, so that an interrupted attempt leaves no old reply behind.

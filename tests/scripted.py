@@ -3,7 +3,7 @@
     with ScriptedServer(lambda body: f"You said {prompt_of(body)}") as server:
         spec = ModelSpec(**server.model())     # or put server.model() into an audit file
         ...
-    server.requests                            # every body received
+    server.requests                            # every body received; `headers`: the latest ones
 
 The script gets the request's body, from many threads at once, and returns the reply's text, a
 `Completion`, a `Fault` or a `Hang`. A token is a word, and text beyond the cap is cut off.
@@ -24,6 +24,8 @@ class Completion:
     text: object
     finish_reason: str | None = "stop"
     message: dict = field(default_factory=dict)
+    tokens: int | None = None
+    """The completion tokens to report. By default the words, and at least the end token."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,11 @@ def cap_of(body):
 class ScriptedServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, script, *, latency=0.0, key=None):
+    def __init__(self, script, *, latency=0.0, key=None, routes=("/v1/chat/completions",)):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.latency, self.key = script, latency, key
+        self.script, self.latency, self.key, self.routes = script, latency, key, routes
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests = []
+        self.requests, self.headers = [], {}
         self.most_in_flight = self.in_flight = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
 
@@ -117,10 +119,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply_to(self, body):
         server, given = self.server, self.headers.get("Authorization", "").removeprefix("Bearer ")
-        if self.path != "/v1/chat/completions":
+        if self.path not in server.routes:
             return Fault(404, "no such route")
         if server.key and given != server.key:
             return Fault(401, f"Incorrect API key provided: {given}")
+        server.headers = self.headers
         server.closing.wait(server.latency)
         return server.script(body)
 
@@ -139,12 +142,13 @@ def _completion(reply, body):
         cut_off = cap is not None and len(words) > cap
         reply = Completion("".join(words[:cap]), "length") if cut_off else Completion(reply)
     message = {"role": "assistant", "content": reply.text, **reply.message}
+    words = max(len(str(reply.text or "").split()), 1)
     return {
         "object": "chat.completion",
         "model": body["model"],
         "choices": [{"index": 0, "message": message, "finish_reason": reply.finish_reason}],
         "usage": {
             "prompt_tokens": len(prompt_of(body).split()),
-            "completion_tokens": len(str(reply.text or "").split()),
+            "completion_tokens": words if reply.tokens is None else reply.tokens,
         },
     }

@@ -21,7 +21,7 @@ from cleanscore.inference import ask_forms, check_askable, request_for
 from cleanscore.spec import AuditSpec, BenchmarkSpec, ModelSpec, Protocol
 from cleanscore.store import Store
 from cleanscore.store.runs import Run
-from tests.scripted import Fault, Hang, ScriptedServer, prompt_of
+from tests.scripted import Completion, Fault, Hang, ScriptedServer, prompt_of
 
 FORM = Form(
     **{"benchmark": "sums", "bank": "audit", "parent_id": "p7", "rung": "public", "form": "public"},
@@ -57,6 +57,19 @@ def test_only_the_paper_protocol_keeps_its_cap(store):
     with ScriptedServer(lambda _: "one two three four five") as server:
         assert asked(server, store, Protocol(name="paper"), max_tokens=2)["text"] == "one two"
         assert asked(server, store, max_tokens=2)["finish_reason"] == "stop"
+
+
+def test_refusals_and_sampled_replies_are_warned_of_even_when_saved(store, caplog):
+    def script(body):
+        refusal = Completion("It is", "content_filter")
+        return Fault(400, "no temperature") if "temperature" in body else refusal
+
+    with ScriptedServer(script) as server:
+        asked(server, store)
+        caplog.clear()
+        assert asked(server, store)["temperature_rejected"]
+    assert "1 of 1 replies were refused or filtered" in caplog.text
+    assert "1 of 1 replies were sampled" in caplog.text
 
 
 def test_a_prompt_that_cannot_fit_is_named(store):

@@ -40,6 +40,8 @@ class Reply:
     """For each option, the sum over its tokens."""
     option_tokens: tuple[int, ...] = ()
     error: str | None = None
+    temperature_rejected: bool = False
+    """Whether the endpoint took no temperature, and so sampled at its own."""
 
     @property
     def truncated(self) -> bool:
@@ -49,7 +51,7 @@ class Reply:
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> "Reply":
         """The reply in a row of a table that has the `REPLY_COLUMNS`."""
-        cells: dict[str, Any] = {field.name: row[field.name] for field in fields(cls)}
+        cells: dict[str, Any] = {f.name: row.get(f.name, f.default) for f in fields(cls)}
         for name in ("option_logprobs", "option_tokens"):
             cells[name] = tuple(cells[name])
         return cls(**cells)
@@ -71,6 +73,7 @@ REPLY_COLUMNS = [
     ("option_logprobs", pa.list_(pa.float64())),
     ("option_tokens", pa.list_(pa.int64())),
     ("error", pa.string()),
+    ("temperature_rejected", pa.bool_()),
 ]
 
 

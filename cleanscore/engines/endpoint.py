@@ -11,7 +11,13 @@ from typing import Any
 
 from cleanscore.engines.contract import FinishReason, Reply, Request
 from cleanscore.engines.resolution import api_key
-from cleanscore.engines.transport import Connection, RejectedError, answer_concurrently, storable
+from cleanscore.engines.transport import (
+    Connection,
+    FilteredError,
+    RejectedError,
+    answer_concurrently,
+    storable,
+)
 from cleanscore.engines.usage import Meter
 from cleanscore.errors import CleanScoreError, InputError
 from cleanscore.spec import ModelSpec
@@ -25,16 +31,17 @@ _FINISH_REASONS: dict[str, FinishReason] = {
     "max_tokens": "length",
     "model_length": "context",
     "model_context_window_exceeded": "context",
-    "content_filter": "refusal",
-    "refusal": "refusal",
 }
+_WHOLE = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+_REFUSED = re.compile(r"content_filter|refusal|safety|recitation|prohibited|blocklist|guardrail")
 _ABORTED = ("error", "abort", "cancelled", "insufficient_system_resource")
 _NO_ROOM = re.compile(
     r"context.(length|window|size|limit)|too (long|large)|max_model_len|at most \d+ .*tokens"
     r"|max_\w*tokens.* (<=|less than|exceeds|valid range)",
     re.IGNORECASE,
 )
-_FILTERED = re.compile(r"content.(filter|policy|management)|invalid_prompt", re.IGNORECASE)
+# How OpenAI reports a reasoning model that used up its cap before it wrote anything.
+_CAP_REACHED = re.compile(r"max_tokens or model output limit was reached")
 # What a server may reject: how its error names it, and what doing without it means.
 _OPTIONAL = {
     "max_tokens": (r"max_completion_tokens|unsupported.*max_tokens|max_tokens.*support", None),
@@ -88,27 +95,32 @@ class EndpointEngine:
         return self._spent + reserved < self._spec.token_budget
 
     def _answer(self, request: Request) -> Reply:
-        capped = True
+        rejected, capped = self._rejected, True
+        parse = partial(parse_completion, cap=request.max_tokens)
         while True:
-            rejected = self._rejected
             body = self._body(request, rejected, capped=capped)
-            parse = partial(parse_completion, cap=request.max_tokens)
             try:
                 reply = self._connection.post("/chat/completions", body, parse)
+                break
+            except FilteredError as error:
+                return Reply(finish_reason="refusal", error=str(error))
             except RejectedError as error:
-                if _FILTERED.search(str(error)):  # Never a quoted prompt's words.
-                    return Reply(finish_reason="refusal", error=str(error))
+                if _CAP_REACHED.search(error.complaint):
+                    reply = Reply(finish_reason="length")
+                    break
                 if _NO_ROOM.search(error.complaint):
                     if not capped:
                         raise RejectedError(f"the prompt does not fit: {error}") from None
                     capped = False  # There is less room than our cap, so the room is the cap.
-                elif not self._adapt(error.complaint, body, rejected):
+                elif field := _blamed(error.complaint, body, rejected):
+                    rejected |= {field}
+                else:
                     raise
-                continue
-            self._count(request, reply)
-            if reply.finish_reason == "length" and not capped:
-                return replace(reply, finish_reason="context")
-            return reply
+        self._remember(rejected)
+        self._count(request, reply)
+        if reply.finish_reason == "length" and not capped:
+            reply = replace(reply, finish_reason="context")
+        return replace(reply, temperature_rejected="temperature" not in body)
 
     def _body(self, request: Request, rejected: frozenset[str], *, capped: bool) -> dict[str, Any]:
         body: dict[str, Any] = {
@@ -125,17 +137,13 @@ class EndpointEngine:
             body["response_format"] = json_format(request.json_schema, "strict" not in rejected)
         return {key: body[key] for key in body if key not in rejected} | self._spec.extra_body
 
-    def _adapt(self, complaint: str, body: dict[str, Any], rejected: frozenset[str]) -> bool:
-        """Do without the field that the server complains of. False if there is none."""
-        for field, (pattern, consequence) in _OPTIONAL.items():
-            sent = ("response_format" if field == "strict" else field) in body
-            if sent and field not in rejected and re.search(pattern, complaint, re.IGNORECASE):
-                with self._lock:
-                    if consequence and field not in self._rejected:
-                        logger.warning("%s rejects %s: %s", self._spec.name, field, consequence)
-                    self._rejected |= {field}
-                return True
-        return False
+    def _remember(self, rejected: frozenset[str]) -> None:
+        """Only once doing without them has helped: an error may name a field by quoting us."""
+        with self._lock:
+            for field in sorted(rejected - self._rejected):
+                if consequence := _OPTIONAL[field][1]:
+                    logger.warning("%s rejects %s: %s", self._spec.name, field, consequence)
+            self._rejected |= rejected
 
     def _count(self, request: Request, reply: Reply) -> None:
         self._meter.add(
@@ -146,6 +154,15 @@ class EndpointEngine:
             self._spent += reply.completion_tokens or _estimate(reply.text, reply.reasoning or "")
 
 
+def _blamed(complaint: str, body: dict[str, Any], rejected: frozenset[str]) -> str | None:
+    """The field that the server complains of, if we can do without it."""
+    for field, (pattern, _) in _OPTIONAL.items():
+        sent = ("response_format" if field == "strict" else field) in body
+        if sent and field not in rejected and re.search(pattern, complaint, re.IGNORECASE):
+            return field
+    return None
+
+
 def json_format(schema: str, strict: bool = True) -> dict[str, Any]:
     """The `response_format` that enforces a JSON schema."""
     described = {"name": "reply", "schema": json.loads(schema), "strict": strict}
@@ -154,19 +171,21 @@ def json_format(schema: str, strict: bool = True) -> dict[str, Any]:
 
 def parse_completion(body: Any, *, cap: int) -> Reply:
     """The reply in a chat completion. A body that holds none raises, and is asked for again."""
-    choice = body["choices"][0]
-    message, stated = choice["message"], str(choice.get("finish_reason")).lower()
-    usage = body.get("usage") or {}
+    choice, usage = body["choices"][0], body.get("usage") or {}
+    message, stated = choice.get("message") or {}, str(choice.get("finish_reason")).lower()
     text, refusal = _text(message.get("content")), _text(message.get("refusal"))
-    if stated in _ABORTED or choice.get("error") or (stated == "none" and not text + refusal):
-        raise ValueError("the server gave up")
-    made = _count(usage.get("completion_tokens"))
-    if stated == "none" and (made or 0) >= cap:
-        stated = "length"
     reasoning = message.get("reasoning") or message.get("reasoning_content")
-    reason: FinishReason = "refusal" if refusal else _FINISH_REASONS.get(stated, "stop")
-    if reason == "refusal":  # Text that a filter broke off must not be graded as if whole.
-        text, refusal = "", refusal or text
+    made = _count(usage.get("completion_tokens"))
+    if stated in _ABORTED or choice.get("error"):
+        raise ValueError("the server gave up")
+    reason = _FINISH_REASONS.get(stated, "stop")
+    if refusal or _REFUSED.search(stated):
+        # Text that a filter broke off must not be graded as if whole.
+        reason, text, refusal = "refusal", "", refusal or text
+    elif reason == "stop" and (made or 0) >= cap and not (stated in _WHOLE and text):
+        reason = "length"  # The server does not say so, or hidden reasoning took the whole cap.
+    elif reason == "stop" and not text and (stated not in _WHOLE or made == 0 or not message):
+        raise ValueError("the model never ran")  # One that stops at once still makes an end token.
     return Reply(
         finish_reason=reason,
         text=text,

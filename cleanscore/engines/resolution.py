@@ -3,6 +3,8 @@
 import os
 import shutil
 from importlib.util import find_spec
+from itertools import dropwhile
+from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,7 +13,7 @@ from cleanscore.engines.revisions import revision_of
 from cleanscore.errors import InputError
 from cleanscore.spec import ModelSpec
 from cleanscore.spec.model import VllmSettings
-from cleanscore.store import fingerprint
+from cleanscore.store import file_digest, fingerprint
 
 
 class Model(BaseModel):
@@ -25,6 +27,8 @@ class Model(BaseModel):
     """A hub commit, or a hash of a folder's files. An endpoint has none."""
     lora_revision: str | None = None
     dtype: str = "auto"
+    server_inputs: str | None = None
+    """A hash of the flags in vLLM's command, and of the files that any of its flags name."""
 
     @property
     def is_endpoint(self) -> bool:
@@ -45,6 +49,7 @@ class Model(BaseModel):
             spec.context_length,
             spec.vllm.quantization,
             spec.vllm.args,
+            *filter(None, [self.server_inputs]),
         )
 
 
@@ -62,7 +67,18 @@ def resolve_model(spec: ModelSpec) -> Model:
         dtype="float32"
         if (engine, spec.dtype, on_cpu) == ("embedded", "auto", True)
         else spec.dtype,
+        server_inputs=_server_inputs(spec) if engine == "vllm" else None,
     )
+
+
+def _server_inputs(spec: ModelSpec) -> str | None:
+    # What precedes the entry point says only where vLLM is installed.
+    words = dropwhile(lambda word: not word.endswith(("serve", "api_server")), vllm_command(spec))
+    flags = list(words)[1:]
+    paths = [word.rpartition("=")[2] for word in (*flags, *spec.vllm.args)]
+    # Unlike Path's, this test does not raise for an argument that is too long to be a path.
+    files = [file_digest(Path(path)) for path in filter(os.path.isfile, paths)]
+    return fingerprint(flags, files) if flags or files else None
 
 
 def engine_for(spec: ModelSpec) -> str:

@@ -27,6 +27,13 @@ _LONGEST_RETRY_AFTER = 900
 _RETRIES_BEFORE_CONTACT = 2
 _FAILURES_IN_A_ROW = 8
 _SHORTEST_QUOTE = 12
+_SHORTEST_FORM = 3
+_OWN_HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
+# Providers differ in the status that they give these, so their words count too.
+_FILTERED = re.compile(r"(?i)content.(filter|policy|management)|invalid_prompt|input was flagged")
+_WRONG_KEY = re.compile(r"(?i)(invalid|incorrect).api.key|api.key.(not valid|expired)")
+_WRONG_MODEL = re.compile(r"(?i)not a valid model|invalid model|model.not.found")
+_NO_CREDIT = re.compile(r"(?i)insufficient_quota|credit balance is too low")
 
 
 class RejectedError(CleanScoreError):
@@ -36,6 +43,10 @@ class RejectedError(CleanScoreError):
         super().__init__(message)
         self.complaint = complaint or message
         """The server's own words. They may quote the prompt, so they are never shown or stored."""
+
+
+class FilteredError(RejectedError):
+    """The provider's content filter blocks this prompt."""
 
 
 class UnavailableError(CleanScoreError):
@@ -60,9 +71,17 @@ class Connection:
             http_client=openai.DefaultHttpxClient(
                 # Private forms go to the address given: no redirect, and no proxy for loopback.
                 follow_redirects=False,
+                event_hooks={"request": [self._set_headers]},
                 trust_env=urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1"),
             ),
         )
+
+    def _set_headers(self, request: Any) -> None:
+        """The client adds headers from OPENAI_ variables, which are meant for OpenAI alone."""
+        if request.url.host != "api.openai.com":
+            for name in set(request.headers).difference(_OWN_HEADERS):
+                del request.headers[name]
+        request.headers["Authorization"] = f"Bearer {self._key or 'none'}"
 
     def close(self) -> None:
         """End all retries and drop the connections."""
@@ -105,21 +124,24 @@ class Connection:
         """The error in words if it may pass; otherwise raise."""
         self._contacted = True
         status = error.status_code
-        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         code = f" ({error.code})" if error.code and str(error.code) != str(status) else ""
-        said, label = self._scrub(str(said)), self._scrub(f"HTTP {status}{code}")
+        said, label = self._scrub(_words_of(error.body)), self._scrub(f"HTTP {status}{code}")
         cause = complaint = f"{label}: {said}"
         # Forms are private, and errors end up in reports and in Prefect.
         prompts = [sent.get("prompt"), *(turn["content"] for turn in sent.get("messages", ()))]
         if any(isinstance(prompt, str) and quotes(said, prompt) for prompt in prompts):
             cause = f"{label}: the server's text is withheld, because it quotes the form"
-        if status in (401, 403):
+        rejected = 400 <= status < 500 and status not in (408, 409, 425, 429)
+        words = cause if rejected else label  # Never those of a quoted prompt.
+        if rejected and _FILTERED.search(words):
+            raise FilteredError(cause) from None
+        if status in (401, 403) or _WRONG_KEY.search(words):
             raise CleanScoreError(f"{self._url} refuses the key (api_key_env): {cause}") from None
-        if status in (404, 405) or status < 400:
+        if status in (404, 405) or status < 400 or _WRONG_MODEL.search(words):
             raise CleanScoreError(f"{self._url}: check base_url and model: {cause}") from None
-        if status == 402 or error.code == "insufficient_quota":
+        if status == 402 or _NO_CREDIT.search(words):
             raise CleanScoreError(f"{self._url}: the account is out of credit: {cause}") from None
-        if status < 500 and status not in (408, 409, 425, 429):
+        if rejected:
             raise RejectedError(cause, complaint) from None
         return cause
 
@@ -129,11 +151,23 @@ class Connection:
         return storable(" ".join(text.split())[:400])
 
 
+def _words_of(error: object) -> str:
+    """An error body's message. A router puts its provider's own under `metadata.raw`."""
+    match error:
+        case {"message": message, "metadata": {"raw": raw}}:
+            return f"{message}: {raw}"
+        case {"message": message}:
+            return str(message)
+    return str(error)
+
+
 def quotes(text: str, source: str) -> bool:
     """Whether `text` holds a run of `source`, even escaped for JSON, Python or HTML."""
     text, source = _unescaped(text), _unescaped(source)
     size = min(_SHORTEST_QUOTE, len(source))
-    return size > 0 and any(text[i : i + size] in source for i in range(len(text) - size + 1))
+    if size < _SHORTEST_FORM:  # Any text holds a letter or two of a probe.
+        return False
+    return any(text[i : i + size] in source for i in range(len(text) - size + 1))
 
 
 def _unescaped(text: str) -> str:

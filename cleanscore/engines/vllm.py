@@ -115,7 +115,7 @@ class VllmEngine:
         try:
             self._tokens(messages=[{"role": "user", "content": "a"}])
         except RejectedError as error:
-            if "must provide a chat template" not in str(error):
+            if "must provide a chat template" not in error.complaint:
                 raise
             return False
         return True

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
@@ -28,13 +29,25 @@ _ENGINE_KEYS = {
     ),
 }
 _OWN_FIELDS = ("model", "messages", "max_tokens", "max_completion_tokens", "stream", "n")
-_OWN_FLAGS = ("--host", "--port", "--uds", "--api-key", "--model", "--served-model-name")
+_OWN_FLAGS = ("--host", "--port", "--uds", "--model", "--served-model-name")
 _FLAGS_WITH_KEYS = {
     "--revision": "revision",
     "--dtype": "dtype",
     "--max-model-len": "context_length",
     "--lora-modules": "lora",
 }
+_KEY_NAME = re.compile(
+    r"(?i)(.*[-_])?(api[-_]?key|(hf|hub|access|auth)[-_]token|secret([-_]\w*key)?|password)"
+    r"|authorization"
+)
+
+
+def _names_in(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    for member in value if isinstance(value, list) else ():
+        yield from _names_in(member)
 
 
 class VllmSettings(Section):
@@ -51,6 +64,14 @@ class VllmSettings(Section):
     @classmethod
     def _split(cls, value: Any) -> Any:
         return shlex.split(value) if isinstance(value, str) else value
+
+    @field_validator("command", "args")
+    @classmethod
+    def _no_key(cls, words: tuple[str, ...]) -> tuple[str, ...]:
+        names = [word.split("=")[0] for word in words if word.startswith("-") or "=" in word]
+        if any(map(_KEY_NAME.fullmatch, names)):
+            raise ValueError("this is stored, so it takes no key: vLLM inherits your environment")
+        return words
 
     @field_validator("args")
     @classmethod
@@ -118,6 +139,8 @@ class ModelSpec(Section):
         parts = urlsplit(url := url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("expected an address such as http://127.0.0.1:8000/v1")
+        if parts.query.startswith("api-version="):
+            raise ValueError("the address takes no query: for Azure, end it in /openai/v1")
         if "@" in parts.netloc or parts.query or parts.fragment:
             raise ValueError(
                 "the address is stored, so it takes no login or query: use api_key_env"
@@ -137,6 +160,8 @@ class ModelSpec(Section):
     def _not_our_fields(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
         for key in sorted(body.keys() & _OWN_FIELDS):
             raise ValueError(f"{key!r} is set by CleanScore")
+        if any(map(_KEY_NAME.fullmatch, _names_in(body))):
+            raise ValueError("this is stored, so it takes no key: use api_key_env")
         return body
 
     @model_validator(mode="after")

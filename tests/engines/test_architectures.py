@@ -1,6 +1,7 @@
 """The embedded engine against plain passes, on tiny random models of many architectures."""
 
 import random
+import weakref
 
 import pytest
 
@@ -179,3 +180,20 @@ def test_missing_weights_are_refused_and_overflow_is_no_answer(tmp_path):
     save_file(weights, path)
     with pytest.raises(CleanScoreError, match=r"lack 1 weights, such as model\.norm\.weight"):
         engine_on(tmp_path)
+
+
+def test_an_error_that_is_kept_does_not_keep_the_model(tmp_path):
+    import torch
+
+    def exhausted(*_):
+        raise torch.OutOfMemoryError
+
+    tiny_model(tmp_path)
+    engine = engine_on(tmp_path)
+    engine._network.lm_head.register_forward_hook(exhausted)
+    network = weakref.ref(engine._network)
+    with pytest.raises(CleanScoreError) as kept:
+        answers(engine, [Request(prompt="w5", max_tokens=2)])
+    engine.close()
+    assert network() is None
+    assert "ran out of memory" in str(kept.value)

@@ -86,12 +86,26 @@ def test_a_key_that_the_model_does_not_name_is_never_sent(ask, monkeypatch):
         ask(server, numbered(1))
 
 
+def test_nothing_else_of_an_openai_account_is_sent(ask, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "secret-org")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "secret-project")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret\nAuthorization: Bearer secret")
+    monkeypatch.setenv("THE_KEY", "right")
+    with ScriptedServer(echo) as server:
+        ask(server, numbered(1), api_key_env="THE_KEY")
+    assert "secret" not in str(server.headers)
+    assert server.headers["Authorization"] == "Bearer right"
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
         (Fault(404, "no such model"), "check base_url and model"),
         (Fault(307, headers={"Location": "/v1/chat/completions"}), "check base_url"),
         (Fault(429, code="insufficient_quota"), "out of credit"),
+        (Fault(400, "Your credit balance is too low"), "out of credit"),
+        (Fault(400, "API key not valid. Please pass a valid API key."), "refuses the key"),
+        (Fault(400, "org/typo is not a valid model ID"), "check base_url and model"),
     ],
 )
 def test_what_cannot_pass_is_not_retried(ask, fault, message):
@@ -162,7 +176,28 @@ def test_fields_that_a_server_rejects_are_dropped_once(ask, caplog):
     assert [reply.text for reply in replies] == ["{}"] * 4
     assert len(server.requests) == 5 + 4
     assert server.requests[-1]["max_completion_tokens"] == 9
-    assert "rejects temperature" in caplog.text
+    assert caplog.text.count("rejects temperature") == 1
+    assert all(reply.temperature_rejected for reply in replies)
+
+
+def test_a_rejection_that_a_router_passes_on_is_understood_and_saved(ask):
+    error = {"message": "Provider returned error", "metadata": {"raw": "Unsupported: temperature"}}
+    fault = Fault(400, raw=json.dumps({"error": error}).encode())
+    with ScriptedServer(lambda body: fault if "temperature" in body else "4") as server:
+        [reply] = ask(server, numbered(1))
+        assert ask(server, numbered(1)) == [reply]
+    assert (reply.text, reply.temperature_rejected, len(server.requests)) == ("4", True, 2)
+
+
+def test_an_error_that_only_mentions_a_field_does_not_drop_it_for_others(ask):
+    def script(body):
+        return Fault(422, f"bad input: {body}") if "boil" in prompt_of(body) else "4"
+
+    requests = [Request(prompt="At what temperature does it boil?", max_tokens=5), *numbered(1)]
+    with ScriptedServer(script) as server:
+        failed, reply = ask(server, requests, concurrency=1)
+    assert server.requests[-1].get("temperature") == 0
+    assert (failed.finish_reason, reply.temperature_rejected) == ("failed", False)
 
 
 def test_the_request_reaches_the_server_in_full(ask):
@@ -195,6 +230,17 @@ def test_the_request_reaches_the_server_in_full(ask):
         (Completion("4", "MAX_TOKENS"), ("length", "4", None)),
         (Completion("half \ud83d"), ("stop", "half ?", None)),
         (Completion(4), ("failed", "", None)),
+        (Completion("", tokens=0), ("failed", "", None)),
+        (Completion("", "other"), ("failed", "", None)),
+        (Completion("", tokens=10), ("length", "", None)),
+        (Completion("It is", "content_filter: RECITATION"), ("refusal", "", None)),
+        (Completion("It is", "SAFETY"), ("refusal", "", None)),
+        (
+            Fault(200, raw=b'{"choices": [{"finish_reason": "content_filter"}]}'),
+            ("refusal", "", None),
+        ),
+        (Fault(403, "m requires moderation. Your input was flagged"), ("refusal", "", None)),
+        (Fault(400, "max_tokens or model output limit was reached"), ("length", "", None)),
         (Fault(400, "something else"), ("failed", "", None)),
     ],
 )

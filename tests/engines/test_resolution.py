@@ -41,6 +41,12 @@ def gpus(monkeypatch, tmp_path):
         ({"token_budget": 5}, "'token_budget' is for the openai engine"),
         ({"vllm": {"args": "--host=0.0.0.0"}}, "set by CleanScore"),
         ({"vllm": {"args": ["--max_model_len", 9]}}, "context_length"),
+        ({"vllm": {"args": "--hf-token secret"}}, "takes no key"),
+        ({"vllm": {"command": "env HF_TOKEN=secret vllm serve"}}, "takes no key"),
+        ({"vllm": {"command": "vllm serve --api-key secret"}}, "takes no key"),
+        ({"base_url": URL, "extra_body": {"api_key": "secret"}}, "takes no key"),
+        ({"base_url": URL, "extra_body": {"a": [{"Authorization": "secret"}]}}, "takes no key"),
+        ({"base_url": f"{URL}?api-version=1"}, "/openai/v1"),
     ],
 )
 def test_bad_settings_are_named(settings, message):
@@ -90,6 +96,26 @@ def test_identity_follows_what_shapes_a_reply(folder):
         *({"lora": str(folder)}, {"vllm": {"quantization": "fp8"}}, {"vllm": {"args": "-O 3"}}),
     ]
     assert len({identity(**change) for change in changes}) == len(changes)
+
+
+def test_settings_that_only_resemble_keys_are_taken():
+    ModelSpec(name="m", base_url=URL, extra_body={"thinking": {"budget_tokens": 9}, "top_k": 1})
+    ModelSpec(name="m", vllm={"args": "--tokenizer t --max-num-batched-tokens=9"})
+    ModelSpec(name="m", vllm={"command": "docker run -e HF_TOKEN image serve"})
+
+
+def test_identity_follows_the_servers_flags_and_the_files_that_they_name(folder):
+    def identity(**vllm):
+        return resolve_model(ModelSpec(name=str(folder), engine="vllm", vllm=vllm)).identity("e")
+
+    assert identity(command="vllm serve") == identity(command="/opt/bin/vllm serve")
+    assert identity(command="vllm serve") != identity(command="vllm serve --kv-cache-dtype fp8")
+    template = folder / "chat.template"
+    for joint in " =":
+        template.write_text("one")
+        before = identity(args=f"--chat-template{joint}{template}")
+        template.write_text("two")
+        assert identity(args=f"--chat-template{joint}{template}") != before
 
 
 def test_large_files_are_hashed_once_until_they_change(folder, monkeypatch):

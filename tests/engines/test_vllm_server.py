@@ -1,16 +1,20 @@
 """Starting and stopping the server, with stand-in commands. The real one is in test_contract.py."""
 
+import json
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import psutil
 import pytest
 
-from cleanscore.engines import Model
-from cleanscore.engines.vllm_server import cause_in, command_line, running_server
+from cleanscore.engines import Model, Request
+from cleanscore.engines.vllm import VllmEngine
+from cleanscore.engines.vllm_server import Server, cause_in, command_line, running_server
 from cleanscore.errors import CleanScoreError
 from cleanscore.spec import ModelSpec
+from tests.scripted import Fault, ScriptedServer
 
 
 def model_with(vllm, **settings):
@@ -64,6 +68,23 @@ def test_a_server_that_never_gets_ready_is_given_up(tmp_path):
     model = model_with({"command": command, "start_timeout": 0.5})
     with pytest.raises(CleanScoreError, match="not ready"), running_server(model, tmp_path):
         pass
+
+
+def test_a_model_without_a_chat_template_gets_the_bare_prompt(tmp_path):
+    def script(body):
+        if "messages" in body:
+            return Fault(400, "so you must provide a chat template if the tokenizer has none")
+        choice = {"text": "4", "finish_reason": "stop", "logprobs": {"token_logprobs": [-1.0]}}
+        usage = {"prompt_tokens": 1, "completion_tokens": 1}
+        reply = {"tokens": [7], "max_model_len": 99, "choices": [choice], "usage": usage}
+        return Fault(200, raw=json.dumps(reply).encode())
+
+    with ScriptedServer(script, routes=("/tokenize", "/v1/completions")) as scripted:
+        server = Server(scripted.url.removesuffix("/v1"), "k3y", "base", tmp_path, None)
+        with closing(VllmEngine(ModelSpec(name="m"), server)) as engine:
+            [replies] = engine.answer([Request(prompt="2 + 2", max_tokens=5)])
+    assert replies[0].text == "4"
+    assert scripted.requests[-2]["prompt"] == "2 + 2\n"
 
 
 @pytest.mark.ci

@@ -6,6 +6,7 @@ import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from traceback import clear_frames
 
 import torch
 
@@ -68,7 +69,11 @@ class EmbeddedEngine:
             yield unfit
             yield from self._score(scored) if scored else ()
             yield from self._generate(drafts) if drafts else ()
-        except torch.OutOfMemoryError:
+        except Exception as error:
+            clear_frames(error.__traceback__)  # A kept error would keep the model in memory.
+            if not isinstance(error, torch.OutOfMemoryError):
+                raise
+            error.__traceback__ = None  # Cleared frames still hold their closures.
             advice = "lower batch_size or context_length, or use vLLM"
             raise CleanScoreError(f"{self._spec.name} ran out of memory: {advice}") from None
 

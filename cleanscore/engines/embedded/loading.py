@@ -1,5 +1,6 @@
 """Loading a model's tokeniser and weights, ready to run."""
 
+import gc
 import platform
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,11 @@ def load(model: Model) -> tuple[Any, Any]:
         )
         return tokenizer, _load_network(model, revision)
     except Exception as error:  # Damaged or foreign files raise whatever their reader raises.
-        raise CleanScoreError(f"{spec.name} cannot be loaded: {cause_of(error)}") from None
+        cause = cause_of(error)
+    # Outside the handler, whose traceback holds the weights that did fit on the GPU.
+    gc.collect()
+    torch.cuda.empty_cache()
+    raise CleanScoreError(f"{spec.name} cannot be loaded: {cause}")
 
 
 def _load_network(model: Model, revision: str | None) -> Any:
