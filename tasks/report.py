@@ -1,5 +1,7 @@
 """The report stage."""
 
+from pathlib import Path
+
 from prefect.events import emit_event
 
 from cleanscore.report import words
@@ -33,8 +35,8 @@ def report(run: Run, spec: AuditSpec, analyzed: Output) -> Output:
 
     stage = Stage(run, "report", 1, [REPORT])
     output = stage.cached(build, inputs=[analyzed], settings=(content, templates_digest()))
-    write_report(run.folder, run.gather(REPORT))
-    publish_table(spec.name, "Results", _rows(content))
+    page = write_report(run.folder, run.gather(REPORT))
+    publish_table(spec.name, "Results", _rows(content, page))
     publish_figure(spec.name, "Gaps", main_figure(content).encode())
     return output
 
@@ -51,17 +53,18 @@ def _announce_changes(run: Run, content: Report) -> None:
         emit_event(VERDICT_CHANGED, resource, payload={**change.model_dump(), "run": run.id})
 
 
-def _rows(content: Report) -> list[dict[str, object]]:
+def _rows(content: Report, page: Path) -> list[dict[str, object]]:
     return [
         {
             "model": result.model,
             "benchmark": result.benchmark,
             "verdict": result.verdict + (" (uncalibrated)" if result.uncalibrated else ""),
-            "public": words.percent(result.public_accuracy),
-            "fresh": words.percent(result.fresh_accuracy),
+            "advantage at most": words.points(words.trusted_bound(result)),
             "gap, points": f"{words.points(result.gap)} ({words.span(result.gap_interval)})",
             "control gap": words.points(result.control_gap),
-            "bound": words.bound(result),
+            "public": words.percent(result.public_accuracy),
+            "fresh": words.percent(result.fresh_accuracy),
+            "report": str(page),
         }
         for result in content.results
     ]

@@ -84,6 +84,12 @@ def test_deployed_files_are_valid(file, kind):
     assert file in (ROOT / "prefect.yaml").read_text()
 
 
+def test_init_writes_the_walkthrough_s_file(cli, tmp_path):
+    assert cli("init", tmp_path / "audit.yaml").code == 0
+    shown = blocks(ROOT / "docs" / "walkthrough.md", "yaml")[0]
+    assert yaml.safe_load((tmp_path / "audit.yaml").read_text()) == yaml.safe_load(shown)
+
+
 def keys_of(annotation):
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():

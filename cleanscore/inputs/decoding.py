@@ -4,6 +4,7 @@ import codecs
 import io
 import logging
 import re
+from functools import cache
 from pathlib import Path
 
 from cleanscore.errors import InputError
@@ -69,9 +70,14 @@ def _encoding(path: Path, content: bytes) -> str:
             cause = "the text is neither Unicode nor Windows-1252"
             raise InputError(f"{path}, line {line}: {cause}; save the file as UTF-8") from None
         first = content[error.start : error.start + 1].decode("cp1252")
-        logger.warning("%s: read as Windows-1252, which gives %r on line %d", path, first, line)
+        _warn_once(f"{path}: read as Windows-1252, which gives {first!r} on line {line}")
         return "cp1252"
     return encoding
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
 def _unmarked_utf16(head: bytes) -> str | None:

@@ -52,13 +52,18 @@ def found(result: RungResult) -> str:
     )
 
 
+def trusted_bound(result: RungResult) -> float | None:
+    """The most that the advantage could be, unless the controls are missing or disagree."""
+    if result.advantage_bound is None or result.verdict == "controls_disagree":
+        return None
+    return max(result.advantage_bound, 0)
+
+
 def bound(result: RungResult) -> str:
     """How large the advantage could be."""
-    if result.advantage_bound is None:
-        return "None: the gap could not be corrected with controls."
-    if result.verdict == "controls_disagree":
-        return "None that can be trusted: the controls do not stand in for this benchmark."
-    size = f"at most {100 * max(result.advantage_bound, 0):.1f}"
+    if (most := trusted_bound(result)) is None:
+        return "None: there are no controls that can stand in for this benchmark."
+    size = f"at most {100 * most:.1f}"
     if result.verdict == "advantage" and (least := result.advantage_lower_bound or 0) > 0:
         size = f"at least {100 * least:.1f} and {size}"
     if not result.corrected_score_interval:

@@ -66,7 +66,7 @@ def test_an_absent_server_leaves_a_run_that_can_be_continued(flow_cli, cli, tmp_
 def test_init_writes_a_file_once(cli, tmp_path):
     path = tmp_path / "audit.yaml"
     assert cli("init", path).code == 0
-    assert "forms.csv" in cli("run", path).err
+    assert "questions.csv" in cli("run", path).err
     path.write_text("mine")
     assert cli("init", path).code == 2
     assert path.read_text() == "mine"
