@@ -21,38 +21,40 @@ from cleanscore.store.runs import Run
 
 SOURCES = {"gsm8k": "gsm8k_test.jsonl", "arc": "arc_challenge_test.jsonl"}
 EXTRAS = {
-    "gsm8k": {"controls": {"generate": "arithmetic", "size": 4, "steps": [2, 3]}},
+    "gsm8k": {"controls": {"generate": "arithmetic", "size": 2, "steps": 2}},
     "arc": {"rungs": ["wording"]},
 }
 
 
-def audit_settings(name: str) -> dict[str, object]:
+def audit_settings(name: str, attempts: int) -> dict[str, object]:
     benchmark = {
         "name": name,
         "source": str(Path(os.environ["CLEANSCORE_REFERENCE_DATA"], "benchmarks", SOURCES[name])),
         "sample": 20,
         "private_seed": 0,
         "writer": {"name": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "dtype": "bfloat16"},
-        "drafting": {"attempts": 3, "min_yield": 0},
-        "max_tokens": 256,
-        "max_tokens_ceiling": 256,
+        "drafting": {"attempts": attempts, "min_yield": 0},
+        "max_tokens": 200,
+        "max_tokens_ceiling": 200,
         **EXTRAS[name],
     }
     models = ["HuggingFaceTB/SmolLM2-135M-Instruct"]
-    return {"name": f"small-writer-{name}", "benchmarks": [benchmark], "models": models}
+    return {"name": f"small-writer-{name}-{attempts}", "benchmarks": [benchmark], "models": models}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=SOURCES)
+    parser.add_argument("--attempts", type=int, default=2)
     parser.add_argument("--read", action="store_true")
     arguments = parser.parse_args()
 
+    settings = audit_settings(arguments.benchmark, arguments.attempts)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "audit.yaml")
-        path.write_text(yaml.safe_dump(audit_settings(arguments.benchmark)))
+        path.write_text(yaml.safe_dump(settings))
         subprocess.run([sys.executable, "-m", "cleanscore", "run", path], check=True)
-    run = Run.find(Store.open(), f"small-writer-{arguments.benchmark}")
+    run = Run.find(Store.open(), str(settings["name"]))
     for row in run.gather(COVERAGE).to_pylist():
         lost = Counter(
             check

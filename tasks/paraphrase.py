@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 def paraphrase(run: Run, benchmark: BenchmarkSpec, sampled: Output) -> Output:
     """Build both banks."""
     tables = [FORMS, DROPPED, COVERAGE, NOTICES]
-    stage = Stage(run, "paraphrase", 2, tables, benchmark=benchmark.name)
+    stage = Stage(run, "paraphrase", 3, tables, benchmark=benchmark.name)
     seed = private_seed_of(run.store) if benchmark.private_seed is None else benchmark.private_seed
     audited = [ModelSpec.model_validate(m) for m in run.manifest().settings.get("models", [])]
     kinship = kinship_notices(benchmark, audited)
@@ -72,7 +72,7 @@ def _settings(run: Run, benchmark: BenchmarkSpec) -> object:
         benchmark.max_tokens_ceiling,
     )
     return (
-        [content_of(origin) for origin in (*origins, benchmark.corrections)],
+        [content_of(origin) for origin in (*origins, *benchmark.corrections)],
         controls and controls.model_dump(exclude={"source"}),
         benchmark.model_dump(include={"seed", "rungs", "fresh_forms", "rotation"}),
         writing,

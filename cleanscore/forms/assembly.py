@@ -151,7 +151,7 @@ class _Assembly:
     def finish(self, rungs: Sequence[str]) -> None:
         """Apply readers' corrections, count, and leave out parents that have no fresh form."""
         banks, name = self.banks, self.benchmark.name
-        if path := self.benchmark.corrections:
+        for path in self.benchmark.corrections:
             corrected = apply_corrections(banks.forms, read_corrections(path))
             banks.forms = corrected.forms
             banks.dropped += corrected.dropped

@@ -24,8 +24,9 @@ _ANSWER_CUE = re.compile(
     re.IGNORECASE,
 )
 _REQUEST = re.compile(
-    r"\b(?:calculate|compute|determine|find|work out|figure out|give|state|name|identify|select"
-    r"|choose|pick|express|round|solve|explain|describe|list|tell|how|what|which)\b",
+    r"(?:^|[,;:]\s+|\b(?:and|then|please)\s+)(?:calculate|compute|determine|find|work out|give"
+    r"|figure out|state|name|identify|select|choose|pick|express|round|solve|explain|describe|list"
+    r"|tell)\b|^(?:how|what|which|who|why)\b|\bhow (?:many|much)\b",
     re.IGNORECASE,
 )
 _CLOSERS = "\"')]*\u201d\u2019 \n"
@@ -177,7 +178,9 @@ def _last_sentence(text: str) -> str:
 
 def _sibling_faults(form: Form, siblings: Sequence[Form]) -> Iterator[Fault]:
     if form.rung in (WORDING, FLIPPED):
-        if any(overlap(form.question, s.question) >= MOST_SIBLING_OVERLAP for s in siblings):
+        # Flipped questions with different keys may differ by a single word.
+        near = [s for s in siblings if overlap(form.question, s.question) >= MOST_SIBLING_OVERLAP]
+        if any(same_gold(form, s) or s.question == form.question for s in near):
             yield Fault("sibling", "it is too like another fresh form")
     elif form.rung != WITHHELD and _content(form) in map(_content, siblings):
         yield Fault("sibling", "it is the same as another fresh form")

@@ -41,10 +41,10 @@ class Neighbours:
         """Keep later controls away from `form` too."""
         self._known.append((form, _words(form)))
 
-    def too_near(self, form: Form, limit: float) -> Form | None:
-        """A question that overlaps `form` by `limit` or more."""
+    def too_near(self, form: Form, limit: float) -> list[Form]:
+        """The questions that overlap `form` by `limit` or more."""
         words = _words(form)
-        return next((other for other, own in self._known if jaccard(words, own) >= limit), None)
+        return [other for other, own in self._known if jaccard(words, own) >= limit]
 
     def disguised_by(self, form: Form) -> Form | None:
         """A question with the numbers and the answer of `form`, or with its options."""
@@ -65,8 +65,8 @@ def apart_from(benchmark_items: Sequence[Form], controls: Sequence[Form]) -> Wri
     """The controls that are no copies of benchmark items, which may have leaked."""
     neighbours, kept, dropped = Neighbours(benchmark_items), [], []
     for control in controls:
-        twin = neighbours.too_near(control, COPY_OVERLAP)
-        if twin and _answer(twin) == _answer(control):
+        near = neighbours.too_near(control, COPY_OVERLAP)
+        if twin := next((item for item in near if _answer(item) == _answer(control)), None):
             reason = f"it is a copy of the benchmark's {twin.parent_id}"
             dropped.append(Dropped.of(control, PUBLIC, "ineligible", reason))
         else:

@@ -41,7 +41,7 @@ _NEGATION = re.compile(r"\b(?:not|except|never|cannot|least|no|unable)\b|n['\u20
 _CHATTER = re.compile(
     r"\b(?:re-?(?:writ|word|phras|tell|told)\w*|paraphras\w+|original (?:question|problem)"
     r"|earlier try|in other words|as an ai|i(?:'m| am) sorry|i can(?:'t|not))\b"
-    r"|^(?:question|problem|phrase|old question|wrong options):",
+    r"|^(?:question|problem|text|phrase|old question|wrong options):",
     re.IGNORECASE | re.MULTILINE,
 )
 

@@ -40,8 +40,8 @@ def check_benchmark(benchmark: BenchmarkSpec) -> list[str]:
             raise InputError(f"{place}: {obstacle}")
     if benchmark.controls:
         _check_controls(benchmark, benchmark.controls, items, rungs)
-    if benchmark.corrections:
-        read_corrections(benchmark.corrections)
+    for packet in benchmark.corrections:
+        read_corrections(packet)
     return rungs
 
 

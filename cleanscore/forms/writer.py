@@ -16,9 +16,15 @@ from cleanscore.store import fingerprint
 _CHARACTERS_PER_TOKEN = 3
 _LABEL = re.compile(
     r"\A(?:(?:sure|certainly|okay)\b[,!.]*\s*)?(?:here(?: is|'s)[^:\n]{0,60}:|"
-    r"\**(?:retold|in other words|(?:new|retold|rewritten|reworded) (?:question|problem|phrase))"
+    r"\**(?:paraphrase|in other words|(?:new|rewritten|reworded) (?:question|problem|text))"
     r"\**:\**)\s*",
     re.IGNORECASE,
+)
+
+# Remarks on the lines below a quoted text are no part of it.
+_WRAPPED = re.compile(
+    r'["\u201c]([^"\u201c\u201d]*)(?:["\u201d](?: *\n.*)?)?|"(\w[^\n]*\?)"|```\w*\n(.*?)```',
+    re.DOTALL,
 )
 
 
@@ -82,5 +88,5 @@ def _request(order: Order, benchmark: BenchmarkSpec) -> Request:
 def _unwrapped(text: str) -> str:
     """A reply without the label or the quotation marks that a chat model puts around it."""
     text = _LABEL.sub("", _LABEL.sub("", text.strip()))
-    quoted = re.fullmatch(r'["\u201c]([^"\u201c\u201d]*)["\u201d]|```\w*\n(.*?)```', text, re.S)
-    return (quoted[1] or quoted[2] or "").strip() if quoted else text
+    wrapped = _WRAPPED.fullmatch(text)
+    return "".join(wrapped.groups("")).strip() if wrapped else text

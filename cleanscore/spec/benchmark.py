@@ -118,7 +118,8 @@ class BenchmarkSpec(Section):
     writer: ModelSpec | None = None
     solver: ModelSpec | None = None
     drafting: Drafting = Drafting()
-    corrections: InputFile | None = None
+    corrections: tuple[InputFile, ...] = ()
+    """Reading packets, applied in order, since a later one may hold an earlier one's fixes."""
     rotation: NonNegativeInt = Field(default=0, le=1000)
     """Raise it to get new fresh forms for the same parents."""
     private_seed: int | None = Field(default=None, repr=False)
@@ -132,10 +133,10 @@ class BenchmarkSpec(Section):
     planted: str | None = None
     """A planted-leak run that shows how much of a leak these rungs can see."""
 
-    @field_validator("rungs", mode="before")
+    @field_validator("rungs", "corrections", mode="before")
     @classmethod
-    def _from_one_rung(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+    def _from_one(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | Path) else value
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:

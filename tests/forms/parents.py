@@ -55,9 +55,13 @@ def write_sums(path, count):
     return path
 
 
+def problem_in(body):
+    return prompt_of(body).rpartition('Text: "')[2].partition('"')[0]
+
+
 def retold(body):
     """One of several rewordings of the prompt's last problem, chosen by the request's seed."""
-    problem = prompt_of(body).rpartition("Problem: ")[2].partition("\n")[0]
+    problem = problem_in(body)
     numbers = " and ".join(re.findall(r"\d+", problem))
     filler = iter(f"zq{body['seed'] % 9973:x}".translate(_LETTERS) + x for x in "abcdefghijk" * 9)
     text = f"Given {numbers}"

@@ -11,12 +11,15 @@ from cleanscore.errors import CleanScoreError, InputError
 from cleanscore.forms.assembly import assemble_banks, kinship_notices
 from cleanscore.forms.bank_checks import check_bank
 from cleanscore.forms.desk import Desk
+from cleanscore.forms.form import key_of
 from cleanscore.forms.option_checks import right_option
 from cleanscore.forms.origins import given_audit_forms, public_forms
+from cleanscore.forms.packet import form_id
 from cleanscore.forms.preflight import check_benchmark
 from cleanscore.forms.private_seed import private_seed_of
 from cleanscore.inputs.banks import write_bank
 from cleanscore.spec import BenchmarkSpec, ModelSpec, parse_spec
+from cleanscore.spreadsheets import write_spreadsheet
 from cleanscore.store import Store
 from tests.forms.parents import CRATES, PUDDLE, SYNONYMS, retold, write_sums
 from tests.scripted import Completion, Fault, ScriptedServer, cap_of, prompt_of
@@ -114,7 +117,8 @@ def test_rubbish_fails_clearly_and_the_good_drafts_are_kept(build):
 
 def test_a_writer_that_thinks_first_gets_more_room_and_loses_its_label(build):
     def script(body):
-        return Completion("", "length") if cap_of(body) < 300 else f'Retold: "{retold(body)}"'
+        text = f'Paraphrase: "{retold(body)}"\n\nI kept the numbers.'
+        return Completion("", "length") if cap_of(body) < 300 else text
 
     with model(script) as (_, writer):
         forms = on(build(writer=writer), "wording")
@@ -212,6 +216,21 @@ def test_a_ready_bank_gains_model_free_rungs_and_its_faults_are_noted(build, tmp
     banks = build(forms="bank.csv", rungs=["wording", "numbers"])
     assert len(on(banks, "numbers")) == 2
     assert "1 of the audit bank's 1 ready forms" in banks.notices[0]
+
+
+def test_packets_are_applied_in_order(build, tmp_path):
+    packets = []
+    for verdict, question in (("fix", "Ivo has 1 melon. How many is that?"), ("drop", None)):
+        forms = [f for f in build(corrections=packets).forms if f.parent_id == "audit_0000"]
+        form = next(form for form in forms if form.form == "fresh_1")
+        row = key_of(form) | {"form_id": form_id(form.question, (), form.gold), "verdict": verdict}
+        row |= {"question": question or form.question, "gold": form.gold}
+        packets.append(tmp_path / f"{verdict}.csv")
+        write_spreadsheet(packets[-1], {"forms": [row]})
+    assert form.author == "cleanscore, corrected"
+    banks = build(corrections=packets)
+    assert [(d.parent_id, d.cause) for d in banks.dropped] == [("audit_0000", "rejected")]
+    assert banks.coverage[0].kept == 3
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ def failed(public, rung="wording", *, siblings=(), aligned=False, **changes):
         (CRATES, f"Rephrased version. {SUM}", {"chatter"}),
         (CRATES, " ... ", {"empty"}),
         (PUDDLE, CHOICE, set()),
+        (PUDDLE, "A puddle gets smaller in the sun, which is hard to explain.", {"cut_off"}),
         (PUDDLE, CHOICE.replace("does", "does not"), {"negation"}),
         (PUDDLE, "Is water turning into vapor the reason a puddle gets smaller?", {"leak"}),
         (PUDDLE, "Who painted the ceiling of the best known chapel in Rome?", {"unrelated"}),

@@ -8,8 +8,8 @@ from cleanscore.forms.records import NOTICES
 from cleanscore.forms.sampling import FRAME
 from cleanscore.inputs.banks import read_bank
 from cleanscore.store.runs import Run
-from tests.forms.parents import retold, write_sums
-from tests.scripted import ScriptedServer, prompt_of
+from tests.forms.parents import problem_in, retold, write_sums
+from tests.scripted import ScriptedServer
 
 pytestmark = pytest.mark.ci
 
@@ -56,7 +56,7 @@ def test_a_writer_of_rubbish_fails_the_stage_and_leaves_its_good_drafts(flow_cli
     chosen = {}
 
     def script(body):
-        problem = prompt_of(body).rpartition("Problem: ")[2][:12]
+        problem = problem_in(body)
         lucky = problem.startswith("Ivo") and chosen.setdefault("one", problem) == problem
         return retold(body) if lucky else "Bananas."
 
