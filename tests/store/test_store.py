@@ -9,7 +9,9 @@ from cleanscore.store.runs import Run, StageRecord, check_force
 
 NOTES = TableFormat("notes", 1, pa.schema([("text", pa.string()), ("n", pa.list_(pa.float64()))]))
 ROWS = [{"text": f"row {n}", "n": [n / 3]} for n in range(20)]
-reusing_the_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+reusing_the_folder = settings(
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
+)
 
 
 @reusing_the_folder
