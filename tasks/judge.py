@@ -10,12 +10,12 @@ from cleanscore.forms.form import FORMS, Form, forms_in
 from cleanscore.grading.outcome import OUTCOMES
 from cleanscore.grading.replies import grade_replies, pair_with_replies
 from cleanscore.inference import REPLIES
-from cleanscore.judge.docket import Docket
 from cleanscore.judge.gate import trust_in
-from cleanscore.judge.hearing import VERDICTS, Hearing
 from cleanscore.judge.judge import Judge, judge_digest
+from cleanscore.judge.judged_cases import VERDICTS, JudgedCases
 from cleanscore.judge.judging import JUDGING, judgings_in
 from cleanscore.judge.labels import stored_ratings
+from cleanscore.judge.open_cases import OpenCases
 from cleanscore.judge.preflight import family_warnings
 from cleanscore.judge.review import CASES, waiting_cases
 from cleanscore.pinning import asker_in, identity_in, pinned_model
@@ -57,26 +57,26 @@ def judge(
 
     def build() -> Tables:
         answered, parsed = parse()
-        docket = Docket.of(
+        open_cases = OpenCases.of(
             answered, parsed, grade_truncated=grade_truncated, sample=rules.sample, seed=seed
         )
-        if not docket.cases:
+        if not open_cases.cases:
             return {OUTCOMES: parsed} | {table: table.table([]) for table in _JUDGED}
         with asker_in(run, rules.model, refresh=stage.forced) as asker:
-            hearing = Hearing.held(model.name, Judge(rules, asker), docket, ratings, trust)
-        if record := hearing.trust.calibration:
+            judged = JudgedCases.of(model.name, Judge(rules, asker), open_cases, ratings, trust)
+        if record := judged.trust.calibration:
             publish_calibration(f"{spec.name} {model.name} {benchmark.name}", record)
-        cases = hearing.cases_table(model.name, benchmark.name)
-        if hearing.refused:
+        cases = judged.cases_table(model.name, benchmark.name)
+        if judged.refused:
             CASES.write(waiting_cases(run, model.name, benchmark.name), cases)
-            raise Waiting(hearing.next_step(run.id))
-        judging = hearing.judging(model.name, benchmark.name, kinship)
+            raise Waiting(judged.next_step(run.id))
+        judging = judged.judging(model.name, benchmark.name, kinship)
         for warning in judging.warnings:
             logger.warning("%s on %s: %s", model.name, benchmark.name, warning)
         return {
-            OUTCOMES: hearing.outcomes(),
+            OUTCOMES: judged.outcomes(),
             JUDGING: JUDGING.table([{"judging": judging.model_dump_json()}]),
-            VERDICTS: hearing.verdicts_table(model.name),
+            VERDICTS: judged.verdicts_table(model.name),
             CASES: cases,
         }
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from cleanscore.engines import Asker, Model, Request
 from cleanscore.errors import CleanScoreError
-from cleanscore.judge.ballots import Ballot, ballot_for
 from cleanscore.judge.cases import TIE, Case
+from cleanscore.judge.queries import Query, query_for
 from cleanscore.judge.verdicts import (
     Verdict,
     Verdicts,
@@ -34,13 +34,13 @@ def by_likelihood(spec: JudgeSpec, model: Model) -> bool:
 def judge_digest(spec: JudgeSpec, model: Model, *, pairs: bool) -> str:
     """What a calibration is bound to: criteria, prompts, model, decoding settings and gate."""
     blank = Case(id="", question="?", answers=("a", "b")[: 1 + pairs], references=("r",))
-    ballots = [ballot_for(blank, criterion, spec.rubric) for criterion in spec.rubric.criteria]
+    queries = [query_for(blank, criterion, spec.rubric) for criterion in spec.rubric.criteria]
     asking: object
     if by_likelihood(spec, model):
-        requests = [(_verdict_request(b), _quote_request(b, min(b.positive))) for b in ballots]
+        requests = [(_verdict_request(b), _quote_request(b, min(b.positive))) for b in queries]
         asking = requests, spec.min_confidence
     else:
-        asking = [_json_request(ballot, spec) for ballot in ballots], spec.max_tokens_ceiling
+        asking = [_json_request(query, spec) for query in queries], spec.max_tokens_ceiling
     # Without the epoch, or every scheduled run of an endpoint would need new labels.
     return fingerprint(_READING_VERSION, spec.rubric, asking, model.identity(""), spec.gate)
 
@@ -56,14 +56,14 @@ class Judge:
     def verdicts(self, cases: Sequence[Case]) -> list[Verdicts]:
         """Each case's verdict on each criterion. A pair is played in both orders."""
         rubric = self.spec.rubric
-        ballots = [
-            ballot_for(showing, criterion, rubric)
+        queries = [
+            query_for(showing, criterion, rubric)
             for case in cases
             for showing in _showings(case)
             for criterion in rubric.criteria
         ]
         scored = by_likelihood(self.spec, self.asker.model)
-        cast = self._scored(ballots) if scored else self._written(ballots)
+        cast = self._scored(queries) if scored else self._written(queries)
         if cast and all(verdict.call_failed for verdict in cast):
             raise CleanScoreError(f"judge {self.spec.model.name}: {cast[0].problem}")
         self.failed_calls += sum(verdict.call_failed for verdict in cast)
@@ -85,32 +85,32 @@ class Judge:
             name: in_both_orders(showings[0][name], _unswapped(showings[1][name])) for name in names
         }
 
-    def _written(self, ballots: Sequence[Ballot]) -> list[Verdict]:
-        requests = [_json_request(ballot, self.spec) for ballot in ballots]
+    def _written(self, queries: Sequence[Query]) -> list[Verdict]:
+        requests = [_json_request(query, self.spec) for query in queries]
         replies = self.asker.ask(requests, ceiling=self.spec.max_tokens_ceiling)
-        return [written_verdict(*both) for both in zip(ballots, replies, strict=True)]
+        return [written_verdict(*both) for both in zip(queries, replies, strict=True)]
 
-    def _scored(self, ballots: Sequence[Ballot]) -> list[Verdict]:
-        replies = self.asker.ask([_verdict_request(ballot) for ballot in ballots])
+    def _scored(self, queries: Sequence[Query]) -> list[Verdict]:
+        replies = self.asker.ask([_verdict_request(query) for query in queries])
         least = self.spec.min_confidence
         verdicts = [
-            likeliest_verdict(ballot, list(_words(ballot)), reply, min_confidence=least)
-            for ballot, reply in zip(ballots, replies, strict=True)
+            likeliest_verdict(query, list(_words(query)), reply, min_confidence=least)
+            for query, reply in zip(queries, replies, strict=True)
         ]
-        return self._with_quotes(ballots, verdicts)
+        return self._with_quotes(queries, verdicts)
 
-    def _with_quotes(self, ballots: Sequence[Ballot], verdicts: Sequence[Verdict]) -> list[Verdict]:
+    def _with_quotes(self, queries: Sequence[Query], verdicts: Sequence[Verdict]) -> list[Verdict]:
         """Let the model pick, among the answer's own passages, the one that it would quote."""
         quoted, requests = list(verdicts), {}
-        for index, (ballot, verdict) in enumerate(zip(ballots, verdicts, strict=True)):
+        for index, (query, verdict) in enumerate(zip(queries, verdicts, strict=True)):
             if verdict.score is None:
                 continue
-            request = _quote_request(ballot, verdict.score)
+            request = _quote_request(query, verdict.score)
             if len(request.options) > 1:
                 requests[index] = request
             elif request.options:
                 quoted[index] = replace(verdict, quote=request.options[0].strip())
-            elif verdict.score not in ballot.unquoted:
+            elif verdict.score not in query.unquoted:
                 quoted[index] = unresolved("the quote is empty")
         for index, reply in zip(requests, self.asker.ask(list(requests.values())), strict=True):
             if broken := unusable(reply):
@@ -133,25 +133,25 @@ def _unswapped(verdict: Verdict) -> Verdict:
     return replace(verdict, score={1: 2, 2: 1, TIE: TIE, None: None}[verdict.score])
 
 
-def _json_request(ballot: Ballot, spec: JudgeSpec) -> Request:
-    schema = ballot.json_schema
-    return Request(prompt=ballot.json_prompt, max_tokens=spec.max_tokens, json_schema=schema)
+def _json_request(query: Query, spec: JudgeSpec) -> Request:
+    schema = query.json_schema
+    return Request(prompt=query.json_prompt, max_tokens=spec.max_tokens, json_schema=schema)
 
 
-def _words(ballot: Ballot) -> dict[int, str]:
+def _words(query: Query) -> dict[int, str]:
     # A tie needs no word here: it shows as hesitation.
-    return {score: word.capitalize() for word, score in ballot.scores.items() if word != "tie"}
+    return {score: word.capitalize() for word, score in query.scores.items() if word != "tie"}
 
 
-def _verdict_request(ballot: Ballot) -> Request:
-    words = _words(ballot).values()
-    prompt = f"{ballot.text}\nReply with {' or '.join(words)}."
+def _verdict_request(query: Query) -> Request:
+    words = _words(query).values()
+    prompt = f"{query.text}\nReply with {' or '.join(words)}."
     return Request(prompt=prompt, prefill="Verdict:", options=tuple(f" {word}" for word in words))
 
 
-def _quote_request(ballot: Ballot, score: int) -> Request:
+def _quote_request(query: Query, score: int) -> Request:
     return replace(
-        _verdict_request(ballot),
-        prefill=f"Verdict: {_words(ballot)[score]}\nThe passage of the answer that shows it:",
-        options=tuple(f" {passage}" for passage in passages(ballot.sources[score])),
+        _verdict_request(query),
+        prefill=f"Verdict: {_words(query)[score]}\nThe passage of the answer that shows it:",
+        options=tuple(f" {passage}" for passage in passages(query.sources[score])),
     )

@@ -10,11 +10,11 @@ import pyarrow as pa
 from cleanscore.errors import InputError
 from cleanscore.inputs.cells import shown
 from cleanscore.inputs.table import Table, read_table
-from cleanscore.judge.ballots import wording
 from cleanscore.judge.case_files import score_of
 from cleanscore.judge.cases import Case
 from cleanscore.judge.evidence import majority
 from cleanscore.judge.labels import LABELS, append_rows, item_id, stored_ratings, stored_rows
+from cleanscore.judge.queries import wording
 from cleanscore.spec import parse_spec
 from cleanscore.spec.judge import Criterion, JudgeSpec, Rubric
 from cleanscore.spreadsheets import write_spreadsheet

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from cleanscore.engines import Reply
-from cleanscore.judge.ballots import UNSURE, Ballot
+from cleanscore.judge.queries import UNSURE, Query
 from cleanscore.spec.judge import Rubric
 
 _CODE_BLOCK = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
@@ -57,7 +57,7 @@ def unusable(reply: Reply) -> Verdict | None:
     return unresolved("the judge's reply was cut off") if reply.truncated else None
 
 
-def written_verdict(ballot: Ballot, reply: Reply) -> Verdict:
+def written_verdict(query: Query, reply: Reply) -> Verdict:
     """The verdict in a reply that is exactly one JSON object with a quote that checks out."""
     if broken := unusable(reply):
         return broken
@@ -65,29 +65,29 @@ def written_verdict(ballot: Ballot, reply: Reply) -> Verdict:
     text = block[1] if (block := _CODE_BLOCK.fullmatch(text)) else text
     if (fields := _sole_object(text)) is None:
         return unresolved("the reply is not one JSON object with a reason, a quote and a verdict")
-    if any("".join(text.split()) in "".join(s.split()) for s in ballot.sources.values()):
+    if any("".join(text.split()) in "".join(s.split()) for s in query.sources.values()):
         return unresolved("the reply was copied from the answer")
     word, quote = str(fields["verdict"]).strip().lower(), fields["quote"]
-    score = {verdict.lower(): score for verdict, score in ballot.scores.items()}.get(word)
+    score = {verdict.lower(): score for verdict, score in query.scores.items()}.get(word)
     if score is None:
         return unresolved("the judge is unsure" if word == UNSURE else "the verdict is not valid")
-    if quote is None and score in ballot.unquoted:
+    if quote is None and score in query.unquoted:
         return Verdict(score, None, str(fields["reason"]))
     if not isinstance(quote, str) or not quote.strip():
         return unresolved("the quote is empty")
-    if not _quotes(quote, ballot.sources[score]):
+    if not _quotes(quote, query.sources[score]):
         return unresolved("the quote is not in the answer")
     return Verdict(score, quote, str(fields["reason"]))
 
 
 def likeliest_verdict(
-    ballot: Ballot, scores: Sequence[int], reply: Reply, *, min_confidence: float
+    query: Query, scores: Sequence[int], reply: Reply, *, min_confidence: float
 ) -> Verdict:
     """The likeliest of `scores` on the likelier side of the decision, still without a quote."""
     if broken := unusable(reply):
         return broken
     chances = softmax(np.array(reply.option_logprobs))
-    positive = np.array([score in ballot.positive for score in scores])
+    positive = np.array([score in query.positive for score in scores])
     side = positive if chances[positive].sum() > 0.5 else ~positive
     confidence = chances[side].sum()
     if not (confidence >= min_confidence and confidence > 0.5):  # NaN hesitates too.

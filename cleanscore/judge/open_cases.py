@@ -14,7 +14,7 @@ from cleanscore.store import fingerprint
 
 
 @dataclass(frozen=True)
-class Docket:
+class OpenCases:
     """One model's open cases on one benchmark. A row is an index into `forms`."""
 
     forms: Sequence[Form]
@@ -36,7 +36,7 @@ class Docket:
         grade_truncated: bool,
         sample: int,
         seed: int,
-    ) -> "Docket":
+    ) -> "OpenCases":
         """Gather the open cases, and draw about `sample` open parents from each bank."""
         forms = [form for form, _ in answered]
         outcomes = parsed.select(["status", "correct"]).to_pylist()

@@ -11,7 +11,7 @@ UNSURE = "unsure"
 
 
 @dataclass(frozen=True)
-class Ballot:
+class Query:
     """A question for the judge, and what a valid verdict on it looks like."""
 
     text: str
@@ -48,14 +48,14 @@ class Ballot:
         return json.dumps({"type": "object", "properties": keys, **closed})
 
 
-def ballot_for(case: Case, criterion: Criterion, rubric: Rubric) -> Ballot:
-    """The ballot on a case: a grade for one answer, or a choice between two in the order given."""
+def query_for(case: Case, criterion: Criterion, rubric: Rubric) -> Query:
+    """The query on a case: a grade for one answer, or a choice between two in the order given."""
     if case.is_pair:
-        return _pair_ballot(case, criterion, rubric)
+        return _pair_query(case, criterion, rubric)
     (answer,) = case.answers
     scores = criterion.levels
     passing = frozenset(filter(criterion.passes, scores.values()))
-    return Ballot(
+    return Query(
         text=_text("Grade the answer below.", case, {"Answer": answer}, rubric, wording(criterion)),
         scores=scores,
         sources=dict.fromkeys(scores.values(), answer),
@@ -72,11 +72,11 @@ def wording(criterion: Criterion) -> str:
     return "\n".join([criterion.question, *levels])
 
 
-def _pair_ballot(case: Case, criterion: Criterion, rubric: Rubric) -> Ballot:
+def _pair_query(case: Case, criterion: Criterion, rubric: Rubric) -> Query:
     first, second = case.answers
     shown = {"Answer A": first, "Answer B": second}
     asked = f"{wording(criterion)}\nWhich answer does better on this criterion?"
-    return Ballot(
+    return Query(
         text=_text("Compare the two answers below.", case, shown, rubric, asked),
         scores={"A": 1, "B": 2, "tie": TIE},
         sources={1: first, 2: second, TIE: f"{first}\n{second}"},
@@ -88,7 +88,7 @@ def _pair_ballot(case: Case, criterion: Criterion, rubric: Rubric) -> Ballot:
 
 
 def _text(task: str, case: Case, answers: Mapping[str, str], rubric: Rubric, asked: str) -> str:
-    # The criterion comes last, so that a case's ballots share a prefix that engines can reuse.
+    # The criterion comes last, so that a case's queries share a prefix that engines can reuse.
     material = [("Question", case.question)] if case.question else []
     material += [*(("Reference", text) for text in case.references), *answers.items()]
     fence = _fence([text for _, text in material])

@@ -11,11 +11,11 @@ from cleanscore.forms.form import FORM_KEY, PUBLIC, key_of
 from cleanscore.grading.outcome import OUTCOMES
 from cleanscore.judge.assessment import calibrate_judge
 from cleanscore.judge.calibration import Calibration
-from cleanscore.judge.docket import Docket
 from cleanscore.judge.gate import Trust
 from cleanscore.judge.judge import Judge
 from cleanscore.judge.judging import Judging
 from cleanscore.judge.labels import Ratings, labels_on
+from cleanscore.judge.open_cases import OpenCases
 from cleanscore.judge.review import CASES, Purpose
 from cleanscore.judge.verdicts import Verdicts, overall
 from cleanscore.spec.judge import JudgeSpec
@@ -40,11 +40,11 @@ _USEFUL_HALF_WIDTH = 0.05
 
 
 @dataclass(frozen=True)
-class Hearing:
-    """What the judge and people have said of a docket's cases, and how far the judge is trusted."""
+class JudgedCases:
+    """What the judge and people have said of the open cases, and how far the judge is trusted."""
 
     spec: JudgeSpec
-    docket: Docket
+    open_cases: OpenCases
     verdicts: Sequence[Verdicts]
     by_judge: Sequence[bool | None]
     by_people: Sequence[bool | None]
@@ -52,23 +52,23 @@ class Hearing:
     failed_calls: int
 
     @classmethod
-    def held(
-        cls, model: str, judge: Judge, docket: Docket, ratings: Ratings, trust: Trust
-    ) -> "Hearing":
+    def of(
+        cls, model: str, judge: Judge, open_cases: OpenCases, ratings: Ratings, trust: Trust
+    ) -> "JudgedCases":
         """Ask the judge, and measure it on the random sample once all of that is labelled."""
         rubric = judge.spec.rubric
-        verdicts = judge.verdicts(docket.cases)
-        labels = [labels_on(case, rubric, ratings) for case in docket.cases]
+        verdicts = judge.verdicts(open_cases.cases)
+        labels = [labels_on(case, rubric, ratings) for case in open_cases.cases]
         by_judge = [overall(rubric, {k: v.score for k, v in case.items()}) for case in verdicts]
         given = [{name: found.label for name, found in case.items()} for case in labels]
         by_people = [None if None in case.values() else overall(rubric, case) for case in given]
 
         def measured(name: str, cases: Sequence[int]) -> Calibration:
-            name += f" of {model}'s answers to {docket.forms[0].benchmark}"
-            shown = [docket.cases[case] for case in cases]
+            name += f" of {model}'s answers to {open_cases.forms[0].benchmark}"
+            shown = [open_cases.cases[case] for case in cases]
             return calibrate_judge(name, judge, shown, [labels[case] for case in cases])
 
-        sample = docket.cases_in(docket.sampled_rows)
+        sample = open_cases.cases_in(open_cases.sampled_rows)
         labelled = [case for case in sample if by_people[case] is not None]
         # Unresolved cases may have been labelled for that very reason, so a part leaves them out.
         part = [case for case in labelled if by_judge[case] is not None]
@@ -76,7 +76,7 @@ class Hearing:
             trust = trust.with_sample(measured("the random sample", sample))
         elif part and trust.complete:
             trust = trust.with_part_of_sample(measured("the labelled part of the sample", part))
-        return cls(judge.spec, docket, verdicts, by_judge, by_people, trust, judge.failed_calls)
+        return cls(judge.spec, open_cases, verdicts, by_judge, by_people, trust, judge.failed_calls)
 
     @property
     def needs_judge(self) -> bool:
@@ -94,7 +94,7 @@ class Hearing:
         why = f"the judge {self.spec.model.name} {self.trust.standing}, so it gives no scores"
         if self.failed_calls:
             why += f". {self.failed_calls} calls to it failed, which a rerun asks again"
-        missing = self._unlabelled(self.docket.sampled_rows)
+        missing = self._unlabelled(self.open_cases.sampled_rows)
         if missing and not self.trust.rejected:
             return (
                 f"{why}. People must label {missing} answers{self._precision()}: `cleanscore "
@@ -109,30 +109,32 @@ class Hearing:
 
     def outcomes(self) -> pa.Table:
         """The parsers' outcomes with the open ones filled in, and people's labels on the sample."""
-        rows: list[dict[str, Any]] = self.docket.parsed.to_pylist()
+        rows: list[dict[str, Any]] = self.open_cases.parsed.to_pylist()
         grader = "judge" if self.trust.complete else "uncalibrated_judge"
-        for bank in {form.bank for form in self.docket.forms}:
-            members = self.docket.rows_of(bank)
+        for bank in {form.bank for form in self.open_cases.forms}:
+            members = self.open_cases.rows_of(bank)
             corrected = self._is_corrected(bank)
             # Sampled cases get their labels first. If only those replaced unresolved verdicts, the
             # sample would understate the error left in the rest: so it is all of them or none.
-            routed = [case for case in self.docket.cases_in(members) if self.by_judge[case] is None]
+            routed = [
+                case for case in self.open_cases.cases_in(members) if self.by_judge[case] is None
+            ]
             settle = not corrected or all(self.by_people[case] is not None for case in routed)
             for row in members:
                 label, cut_off = rows[row]["correct"], rows[row]["status"] == "truncated"
-                if (case := self.docket.case_of.get(row)) is not None:
+                if (case := self.open_cases.case_of.get(row)) is not None:
                     verdict, label = self.by_judge[case], self.by_people[case]
                     if label is not None and (not self.needs_judge or (verdict is None and settle)):
                         rows[row] |= _graded(label, "person", cut_off=cut_off)
                     else:
                         rows[row] |= _graded(verdict, grader, cut_off=cut_off)
-                if corrected and row in self.docket.sampled_rows:
+                if corrected and row in self.open_cases.sampled_rows:
                     rows[row]["label"] = label
         return OUTCOMES.table(rows)
 
     def cases_table(self, model: str, benchmark: str) -> pa.Table:
         """Every case with the reason, if any, for which people should see it."""
-        sample = set(self.docket.cases_in(self.docket.sampled_rows))
+        sample = set(self.open_cases.cases_in(self.open_cases.sampled_rows))
 
         def purpose(case: int) -> Purpose:
             doubtful = self.by_judge[case] is None
@@ -147,7 +149,7 @@ class Hearing:
                 "answer": case.answers[0],
                 "purpose": purpose(index),
             }
-            for index, case in enumerate(self.docket.cases)
+            for index, case in enumerate(self.open_cases.cases)
         )
 
     def verdicts_table(self, model: str) -> pa.Table:
@@ -156,18 +158,18 @@ class Hearing:
         return VERDICTS.table(
             {
                 "model": model,
-                **key_of(self.docket.forms[row]),
+                **key_of(self.open_cases.forms[row]),
                 **{key: getattr(verdict, key) for key in ("score", "quote", "reason", "problem")},
                 "criterion": name,
                 "calibrated": name in calibrated,
             }
-            for row, case in self.docket.case_of.items()
+            for row, case in self.open_cases.case_of.items()
             for name, verdict in self.verdicts[case].items()
         )
 
     def judging(self, model: str, benchmark: str, warnings: Sequence[str]) -> Judging:
         """The record for the report."""
-        name, total = self.spec.model.name, len(self.docket.cases)
+        name, total = self.spec.model.name, len(self.open_cases.cases)
         uncalibrated = self.needs_judge and not self.trust.complete
         summary = f"The judge {name} graded {total} distinct answers. It {self.trust.standing}."
         if not self.needs_judge:
@@ -191,7 +193,7 @@ class Hearing:
         if record := self.trust.outweighed:
             reasons = "; ".join(record.reasons)
             caveats.append(f"the judge narrowly failed the gate on {record.name} [{reasons}]")
-        if missing := self._unlabelled(self.docket.sampled_rows):
+        if missing := self._unlabelled(self.open_cases.sampled_rows):
             caveats.append(
                 f"correcting the judge's error takes labels on {missing} more sampled answers; "
                 "`cleanscore judge export` lists them"
@@ -208,20 +210,20 @@ class Hearing:
         return caveats
 
     def _unlabelled(self, rows: set[int]) -> int:
-        return sum(self.by_people[case] is None for case in self.docket.cases_in(rows))
+        return sum(self.by_people[case] is None for case in self.open_cases.cases_in(rows))
 
     def _is_corrected(self, bank: str) -> bool:
-        sampled = self.docket.sampled_rows & self.docket.rows_of(bank)
+        sampled = self.open_cases.sampled_rows & self.open_cases.rows_of(bank)
         return self.needs_judge and bool(sampled) and not self._unlabelled(sampled)
 
     def _precision(self) -> str:
         """A rough guide to the sample's size, from the spread of the judge's own gaps."""
-        credit = self.docket.parsed["correct"].to_pylist()
+        credit = self.open_cases.parsed["correct"].to_pylist()
         credits: dict[tuple[str, str], dict[bool, list[float]]] = {}
-        for row, case in self.docket.case_of.items():
-            form, credit[row] = self.docket.forms[row], self.by_judge[case]
+        for row, case in self.open_cases.case_of.items():
+            form, credit[row] = self.open_cases.forms[row], self.by_judge[case]
             credits[form.bank, form.parent_id] = {True: [], False: []}
-        for form, correct in zip(self.docket.forms, credit, strict=True):
+        for form, correct in zip(self.open_cases.forms, credit, strict=True):
             if sides := credits.get((form.bank, form.parent_id)):
                 sides[form.form == PUBLIC].append(UNRESOLVED_CREDIT if correct is None else correct)
         gaps = [np.mean(c[True]) - np.mean(c[False]) for c in credits.values() if all(c.values())]

@@ -10,11 +10,11 @@ from cleanscore.engines import Reply
 from cleanscore.errors import InputError
 from cleanscore.forms.form import Form
 from cleanscore.grading.replies import grade_replies
-from cleanscore.judge.docket import Docket
 from cleanscore.judge.gate import Trust
-from cleanscore.judge.hearing import Hearing
 from cleanscore.judge.judge import Judge
+from cleanscore.judge.judged_cases import JudgedCases
 from cleanscore.judge.labels import item_id
+from cleanscore.judge.open_cases import OpenCases
 from cleanscore.judge.preflight import check_judge, family_warnings
 from cleanscore.spec import AuditSpec, Protocol
 from cleanscore.spec.judge import JudgeSpec
@@ -39,76 +39,78 @@ def mixed(i):
     return ["in town", "at sea", "in town" if i % 2 else "at sea"]
 
 
-def hear(pairs, labelled=lambda docket: [], script=fair, trust=None, *, paper=False, **settings):
-    """Hold a hearing in which people have labelled the cases that `labelled` picks."""
+def hear(
+    pairs, labelled=lambda open_cases: [], script=fair, trust=None, *, paper=False, **settings
+):
+    """Hold a judged in which people have labelled the cases that `labelled` picks."""
     model = {"name": "arbiter", "base_url": "http://127.0.0.1/never-asked"}
     spec = JudgeSpec(**{"model": model, "sample": 30, **settings})
     parsed = grade_replies("m", pairs, grade_truncated=paper)
-    docket = Docket.of(pairs, parsed, grade_truncated=paper, sample=spec.sample, seed=0)
+    open_cases = OpenCases.of(pairs, parsed, grade_truncated=paper, sample=spec.sample, seed=0)
     criterion = spec.rubric.criteria[0]
     ratings = {
         item_id(case, criterion, spec.rubric): {"first": int("town" in case.answers[0])}
-        for case in (docket.cases[index] for index in labelled(docket))
+        for case in (open_cases.cases[index] for index in labelled(open_cases))
     }
     judge = Judge(spec, InProcess(spec, script))
-    hearing = Hearing.held("m", judge, docket, ratings, trust or Trust(None))
-    return hearing, hearing.outcomes()
+    judged = JudgedCases.of("m", judge, open_cases, ratings, trust or Trust(None))
+    return judged, judged.outcomes()
 
 
-def sample(docket):
-    return docket.cases_in(docket.sampled_rows)
+def sample(open_cases):
+    return open_cases.cases_in(open_cases.sampled_rows)
 
 
-def every(docket):
-    return range(len(docket.cases))
+def every(open_cases):
+    return range(len(open_cases.cases))
 
 
 def test_the_judge_sees_one_wording_and_each_answer_once():
-    hearing, _ = hear(answered(lambda i: ["Town.", "at sea", "at sea"]))
-    assert len(hearing.docket.cases) == 40
-    assert {case.question.split()[0] for case in hearing.docket.cases} == {"public"}
-    assert hearing.refused
-    assert "People must label 30 answers" in hearing.next_step("RUN")
+    judged, _ = hear(answered(lambda i: ["Town.", "at sea", "at sea"]))
+    assert len(judged.open_cases.cases) == 40
+    assert {case.question.split()[0] for case in judged.open_cases.cases} == {"public"}
+    assert judged.refused
+    assert "People must label 30 answers" in judged.next_step("RUN")
 
 
 def test_the_sample_holds_enough_open_parents_and_a_larger_one_extends_it():
     pairs = answered(lambda i: ["town", "town", "town" if i % 4 else "at sea"], parents=80)
-    small, large = (hear(pairs, sample=n)[0].docket.sampled_rows for n in (5, 10))
+    small, large = (hear(pairs, sample=n)[0].open_cases.sampled_rows for n in (5, 10))
     assert (len(small), len(large)) == (20 * 3, 40 * 3)
     assert small < large
 
 
 def test_a_labelled_sample_opens_the_gate_and_labels_whole_parents():
-    hearing, outcomes = hear(answered(lambda i: [*mixed(i)[:2], "town"]), sample)
+    judged, outcomes = hear(answered(lambda i: [*mixed(i)[:2], "town"]), sample)
     frame = outcomes.to_pandas()
-    assert not hearing.refused
+    assert not judged.refused
     assert frame.grader.value_counts().to_dict() == {"judge": 80, "parser": 40}
     assert frame.groupby("parent_id").label.count().value_counts().to_dict() == {3: 30, 0: 10}
-    assert hearing.judging("m", "towns", []).warnings == []
+    assert judged.judging("m", "towns", []).warnings == []
 
 
 def test_an_incomplete_sample_neither_calibrates_nor_corrects():
-    hearing, outcomes = hear(answered(mixed), lambda docket: sample(docket)[1:])
-    assert hearing.refused
+    judged, outcomes = hear(answered(mixed), lambda open_cases: sample(open_cases)[1:])
+    assert judged.refused
     assert outcomes["label"].null_count == len(outcomes)
 
 
 def test_a_failed_judge_is_refused_until_people_label_everything():
-    hearing, _ = hear(answered(mixed), sample, lenient)
-    assert hearing.refused
-    assert "failed the gate" in hearing.next_step("RUN")
-    assert "Choose another judge" in hearing.next_step("RUN")
-    hearing, outcomes = hear(answered(mixed), every, lenient)
-    assert not hearing.refused
+    judged, _ = hear(answered(mixed), sample, lenient)
+    assert judged.refused
+    assert "failed the gate" in judged.next_step("RUN")
+    assert "Choose another judge" in judged.next_step("RUN")
+    judged, outcomes = hear(answered(mixed), every, lenient)
+    assert not judged.refused
     assert set(outcomes["grader"].to_pylist()) == {"person"}
     assert sum(outcomes["correct"].to_pylist()) == 60
 
 
 def test_the_override_marks_every_judged_outcome():
-    hearing, outcomes = hear(answered(mixed), allow_uncalibrated=True)
-    assert not hearing.refused
+    judged, outcomes = hear(answered(mixed), allow_uncalibrated=True)
+    assert not judged.refused
     assert set(outcomes["grader"].to_pylist()) == {"uncalibrated_judge"}
-    judging = hearing.judging("m", "towns", [])
+    judging = judged.judging("m", "towns", [])
     assert judging.uncalibrated
     assert "takes labels on 60 more sampled answers" in judging.warnings[0]
 
@@ -125,16 +127,16 @@ def test_labels_remove_the_gap_that_a_biased_judge_invents():
         assert result.uncalibrated
         return result.gap
 
-    assert (gap(lambda docket: []), gap(sample)) == (1, 0)
+    assert (gap(lambda open_cases: []), gap(sample)) == (1, 0)
 
 
 def test_routed_cases_count_all_together_and_never_as_calibration():
     pairs = answered(lambda i: [*mixed(i)[:2], "maybe town" if i % 4 == 0 else "at sea"])
 
-    def with_routed(docket):
+    def with_routed(open_cases):
         return [
-            *sample(docket),
-            *(i for i in every(docket) if "maybe" in docket.cases[i].answers[0]),
+            *sample(open_cases),
+            *(i for i in every(open_cases) if "maybe" in open_cases.cases[i].answers[0]),
         ]
 
     before, outcomes = hear(pairs, sample)
@@ -158,21 +160,21 @@ def test_a_small_sample_cannot_undo_a_calibration_but_can_reject_the_judge():
 def test_one_missing_label_does_not_save_a_judge_that_the_others_reject():
     standing = hear(answered(mixed), sample)[0].trust
 
-    def nearly_all(docket):
-        return sample(docket)[1:]
+    def nearly_all(open_cases):
+        return sample(open_cases)[1:]
 
     assert hear(answered(mixed), nearly_all, fair, standing)[0].trust == standing
-    hearing, _ = hear(answered(mixed), nearly_all, lenient, standing)
-    assert hearing.refused
-    assert "People must label 1 answers" in hearing.next_step("RUN")
+    judged, _ = hear(answered(mixed), nearly_all, lenient, standing)
+    assert judged.refused
+    assert "People must label 1 answers" in judged.next_step("RUN")
 
 
 def test_routed_labels_in_an_unfinished_sample_do_not_reject_the_judge():
     standing = hear(answered(mixed), sample)[0].trust
     pairs = answered(lambda i: [*mixed(i)[:2], "maybe town"])
 
-    def routed(docket):
-        return [i for i in every(docket) if "maybe" in docket.cases[i].answers[0]]
+    def routed(open_cases):
+        return [i for i in every(open_cases) if "maybe" in open_cases.cases[i].answers[0]]
 
     assert not hear(pairs, routed, fair, standing)[0].refused
 
@@ -184,9 +186,9 @@ def test_a_narrow_failure_on_the_sample_is_not_hidden_by_a_stored_pass():
         )
 
     standing = hear(answered(mixed), sample)[0].trust
-    hearing, _ = hear(answered(mixed), sample, misses_some, standing)
-    assert not hearing.refused
-    (warning,) = hearing.judging("m", "towns", []).warnings
+    judged, _ = hear(answered(mixed), sample, misses_some, standing)
+    assert not judged.refused
+    (warning,) = judged.judging("m", "towns", []).warnings
     assert "narrowly failed the gate on the random sample" in warning
 
 
