@@ -39,10 +39,8 @@ def mixed(i):
     return ["in town", "at sea", "in town" if i % 2 else "at sea"]
 
 
-def hear(
-    pairs, labelled=lambda open_cases: [], script=fair, trust=None, *, paper=False, **settings
-):
-    """Hold a judged in which people have labelled the cases that `labelled` picks."""
+def judge_pairs(pairs, labelled=lambda _: [], script=fair, trust=None, *, paper=False, **settings):
+    """Judge the cases, of which people have labelled those that `labelled` picks."""
     model = {"name": "arbiter", "base_url": "http://127.0.0.1/never-asked"}
     spec = JudgeSpec(**{"model": model, "sample": 30, **settings})
     parsed = grade_replies("m", pairs, grade_truncated=paper)
@@ -66,7 +64,7 @@ def every(open_cases):
 
 
 def test_the_judge_sees_one_wording_and_each_answer_once():
-    judged, _ = hear(answered(lambda i: ["Town.", "at sea", "at sea"]))
+    judged, _ = judge_pairs(answered(lambda i: ["Town.", "at sea", "at sea"]))
     assert len(judged.open_cases.cases) == 40
     assert {case.question.split()[0] for case in judged.open_cases.cases} == {"public"}
     assert judged.refused
@@ -75,13 +73,13 @@ def test_the_judge_sees_one_wording_and_each_answer_once():
 
 def test_the_sample_holds_enough_open_parents_and_a_larger_one_extends_it():
     pairs = answered(lambda i: ["town", "town", "town" if i % 4 else "at sea"], parents=80)
-    small, large = (hear(pairs, sample=n)[0].open_cases.sampled_rows for n in (5, 10))
+    small, large = (judge_pairs(pairs, sample=n)[0].open_cases.sampled_rows for n in (5, 10))
     assert (len(small), len(large)) == (20 * 3, 40 * 3)
     assert small < large
 
 
 def test_a_labelled_sample_opens_the_gate_and_labels_whole_parents():
-    judged, outcomes = hear(answered(lambda i: [*mixed(i)[:2], "town"]), sample)
+    judged, outcomes = judge_pairs(answered(lambda i: [*mixed(i)[:2], "town"]), sample)
     frame = outcomes.to_pandas()
     assert not judged.refused
     assert frame.grader.value_counts().to_dict() == {"judge": 80, "parser": 40}
@@ -90,24 +88,24 @@ def test_a_labelled_sample_opens_the_gate_and_labels_whole_parents():
 
 
 def test_an_incomplete_sample_neither_calibrates_nor_corrects():
-    judged, outcomes = hear(answered(mixed), lambda open_cases: sample(open_cases)[1:])
+    judged, outcomes = judge_pairs(answered(mixed), lambda open_cases: sample(open_cases)[1:])
     assert judged.refused
     assert outcomes["label"].null_count == len(outcomes)
 
 
 def test_a_failed_judge_is_refused_until_people_label_everything():
-    judged, _ = hear(answered(mixed), sample, lenient)
+    judged, _ = judge_pairs(answered(mixed), sample, lenient)
     assert judged.refused
     assert "failed the gate" in judged.next_step("RUN")
     assert "Choose another judge" in judged.next_step("RUN")
-    judged, outcomes = hear(answered(mixed), every, lenient)
+    judged, outcomes = judge_pairs(answered(mixed), every, lenient)
     assert not judged.refused
     assert set(outcomes["grader"].to_pylist()) == {"person"}
     assert sum(outcomes["correct"].to_pylist()) == 60
 
 
 def test_the_override_marks_every_judged_outcome():
-    judged, outcomes = hear(answered(mixed), allow_uncalibrated=True)
+    judged, outcomes = judge_pairs(answered(mixed), allow_uncalibrated=True)
     assert not judged.refused
     assert set(outcomes["grader"].to_pylist()) == {"uncalibrated_judge"}
     judging = judged.judging("m", "towns", [])
@@ -122,7 +120,7 @@ def test_labels_remove_the_gap_that_a_biased_judge_invents():
         def biased(body):
             return lenient(body) if "surely" in shown(body) else fair(body)
 
-        _, outcomes = hear(pairs, labelled, biased, allow_uncalibrated=True)
+        _, outcomes = judge_pairs(pairs, labelled, biased, allow_uncalibrated=True)
         (result,) = analyze_outcomes(outcomes, Protocol(), populations={})
         assert result.uncalibrated
         return result.gap
@@ -139,9 +137,9 @@ def test_routed_cases_count_all_together_and_never_as_calibration():
             *(i for i in every(open_cases) if "maybe" in open_cases.cases[i].answers[0]),
         ]
 
-    before, outcomes = hear(pairs, sample)
+    before, outcomes = judge_pairs(pairs, sample)
     assert outcomes["correct"].null_count == 10
-    after, outcomes = hear(pairs, with_routed)
+    after, outcomes = judge_pairs(pairs, with_routed)
     frame = outcomes.to_pandas()
     assert frame[frame.grader == "person"].correct.tolist() == [True] * 10
     assert np.sum(frame.label.notna()) == 90
@@ -149,34 +147,36 @@ def test_routed_cases_count_all_together_and_never_as_calibration():
 
 
 def test_a_small_sample_cannot_undo_a_calibration_but_can_reject_the_judge():
-    standing = hear(answered(mixed), sample)[0].trust
-    few = hear(answered(mixed), sample, sample=5)[0].trust.calibration
-    contrary = hear(answered(lambda i: ["a", "b", "c"]), sample, lenient)[0].trust.calibration
+    standing = judge_pairs(answered(mixed), sample)[0].trust
+    few = judge_pairs(answered(mixed), sample, sample=5)[0].trust.calibration
+    contrary = judge_pairs(answered(lambda i: ["a", "b", "c"]), sample, lenient)[
+        0
+    ].trust.calibration
     assert (few.state, contrary.state) == ("too_few_labels", "failed")
     assert standing.with_sample(few).complete
     assert not standing.with_sample(contrary).complete
 
 
 def test_one_missing_label_does_not_save_a_judge_that_the_others_reject():
-    standing = hear(answered(mixed), sample)[0].trust
+    standing = judge_pairs(answered(mixed), sample)[0].trust
 
     def nearly_all(open_cases):
         return sample(open_cases)[1:]
 
-    assert hear(answered(mixed), nearly_all, fair, standing)[0].trust == standing
-    judged, _ = hear(answered(mixed), nearly_all, lenient, standing)
+    assert judge_pairs(answered(mixed), nearly_all, fair, standing)[0].trust == standing
+    judged, _ = judge_pairs(answered(mixed), nearly_all, lenient, standing)
     assert judged.refused
     assert "People must label 1 answers" in judged.next_step("RUN")
 
 
 def test_routed_labels_in_an_unfinished_sample_do_not_reject_the_judge():
-    standing = hear(answered(mixed), sample)[0].trust
+    standing = judge_pairs(answered(mixed), sample)[0].trust
     pairs = answered(lambda i: [*mixed(i)[:2], "maybe town"])
 
     def routed(open_cases):
         return [i for i in every(open_cases) if "maybe" in open_cases.cases[i].answers[0]]
 
-    assert not hear(pairs, routed, fair, standing)[0].refused
+    assert not judge_pairs(pairs, routed, fair, standing)[0].refused
 
 
 def test_a_narrow_failure_on_the_sample_is_not_hidden_by_a_stored_pass():
@@ -185,8 +185,8 @@ def test_a_narrow_failure_on_the_sample_is_not_hidden_by_a_stored_pass():
             says("no", None) if shown(body, "Question").endswith(("1?", "2?", "4?")) else fair(body)
         )
 
-    standing = hear(answered(mixed), sample)[0].trust
-    judged, _ = hear(answered(mixed), sample, misses_some, standing)
+    standing = judge_pairs(answered(mixed), sample)[0].trust
+    judged, _ = judge_pairs(answered(mixed), sample, misses_some, standing)
     assert not judged.refused
     (warning,) = judged.judging("m", "towns", []).warnings
     assert "narrowly failed the gate on the random sample" in warning
@@ -196,13 +196,13 @@ def test_under_the_paper_protocol_cut_off_text_reaches_the_judge():
     pairs = answered(mixed)
     pairs[0] = pairs[0][0], Reply(finish_reason="length", text="in town, and")
     for paper in (True, False):
-        first = hear(pairs, paper=paper, allow_uncalibrated=True)[1].to_pylist()[0]
+        first = judge_pairs(pairs, paper=paper, allow_uncalibrated=True)[1].to_pylist()[0]
         assert (first["status"], first["correct"]) == ("truncated", paper)
 
 
 def test_the_advice_on_the_sample_counts_the_forms_that_a_parser_settles():
     def advice(right):
-        return hear(answered(lambda i: [right, *mixed(i)[1:]]))[0].next_step("RUN")
+        return judge_pairs(answered(lambda i: [right, *mixed(i)[1:]]))[0].next_step("RUN")
 
     needed = [re.search(r"roughly (\d+)", advice(right))[1] for right in ("town", "in town")]
     assert needed[0] == needed[1]
