@@ -1,5 +1,7 @@
 """What an architecture allows: read from its configuration, then confirmed by trying."""
 
+import inspect
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -84,14 +86,28 @@ def can_generate_together(network: Any, reach: int) -> bool:
 
 
 def _holds(network: Any, attempt: Callable[[], tuple[Any, list[float]]]) -> bool:
-    # Recurrent layers read a tree as one text. Half precision could hide that from the probe.
-    layers = getattr(network.config.get_text_config(), "layer_types", None) or ()
-    if getattr(network, "_is_stateful", False) or not _ATTENTION_LAYERS.issuperset(layers):
+    if _rules_out_trees(network):
         return False
     try:
         pairs, scores = attempt()
     except Exception:  # Each architecture refuses in its own way, and any refusal means no.
         return False
+    # Rounding grows with the size of a log-probability, and the probes' are large.
     tolerance = {torch.float32: 1e-3, torch.float16: 0.1}.get(network.dtype, 0.5)
-    plain = score_apart(network, pairs)
-    return all(abs(a - b) <= tolerance for a, b in zip(scores, plain, strict=True))
+    share = {torch.float32: 0, torch.float16: 0.005}.get(network.dtype, 0.04)
+    return all(
+        math.isclose(a, b, abs_tol=tolerance, rel_tol=share)
+        for a, b in zip(scores, score_apart(network, pairs), strict=True)
+    )
+
+
+def _rules_out_trees(network: Any) -> bool:
+    """Faults that half precision could hide from the probes.
+
+    Recurrent layers read a tree as one text, and ALiBi takes a token's index for its position.
+    """
+    config = network.config.get_text_config()
+    layers = getattr(config, "layer_types", None) or ()
+    recurrent = getattr(network, "_is_stateful", False) or not _ATTENTION_LAYERS.issuperset(layers)
+    positioned = "position_ids" in inspect.signature(network.forward).parameters
+    return bool(recurrent or getattr(config, "alibi", False) or not positioned)
