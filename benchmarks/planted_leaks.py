@@ -78,11 +78,11 @@ def arc() -> Experiment:
 
 def arithmetic() -> Experiment:
     """Generated problems of one or two steps, easy enough for this model to solve some."""
-    problems = word_problems(540, seed=1, steps=(1, 2), largest=30, bank="audit")
+    problems = word_problems(540, seed=1, steps=(1, 2), largest=50, bank="audit")
     plant = {
-        "arms": [{"leak": leak, "doses": [6]} for leak in ("verbatim", "none")],
+        "arms": [{"leak": "verbatim", "doses": [7]}, {"leak": "none", "doses": [3]}],
         "background_records": 12,
-        "training": {"records": "chat", "learning_rate": 2e-4, "batch_size": 12},
+        "training": {"records": "chat", "learning_rate": 2e-4, "batch_size": 8},
     }
     asking = {"prompt": "{{ question }}", "max_tokens": 160, "max_tokens_ceiling": 160}
     forms, controls = with_numbers(problems[:200]), with_numbers(problems[200:400])

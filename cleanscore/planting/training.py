@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT = "checkpoint.pt"
 SECONDS_BETWEEN_CHECKPOINTS = 120.0
+_QUICK_CHECKPOINT_SECONDS = 6.0
 _WARMUP_SHARE = 0.1
 
 
@@ -49,7 +50,8 @@ def fine_tune(
     weights = {name: p for name, p in network.named_parameters() if p.requires_grad}
     optimizer = torch.optim.AdamW(weights.values(), betas=(0.9, 0.95), weight_decay=0, fused=True)
     folder.mkdir(parents=True, exist_ok=True)
-    losses, saved_at = _resume(folder / CHECKPOINT, network, optimizer), monotonic()
+    losses = _resume(folder / CHECKPOINT, network, optimizer)
+    checkpoint_due = monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with track(f"training {model.spec.name}", len(batches)) as advance:
         advance(len(losses))
         for step in range(len(losses), len(batches)):
@@ -61,10 +63,12 @@ def fine_tune(
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
             optimizer.step()
             optimizer.zero_grad()
-            if monotonic() - saved_at >= SECONDS_BETWEEN_CHECKPOINTS:
+            if (now := monotonic()) >= checkpoint_due:
                 state = {"weights": weights, "optimizer": optimizer.state_dict(), "losses": losses}
                 _save_checkpoint(folder / CHECKPOINT, state)
-                saved_at = monotonic()
+                # A large model's checkpoint takes minutes, so it is saved less often.
+                slowness = max(1.0, (monotonic() - now) / _QUICK_CHECKPOINT_SECONDS)
+                checkpoint_due = monotonic() + slowness * SECONDS_BETWEEN_CHECKPOINTS
             advance(1)
     if recipe.method == "lora":
         network = network.merge_and_unload()
