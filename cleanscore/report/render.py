@@ -100,7 +100,9 @@ def _render(template: str, report: Report) -> str:
     environment.filters |= {"percent": words.percent, "points": words.points, "span": words.span}
     environment.filters["distinct"] = lambda xs: [x for i, x in enumerate(xs) if x not in xs[:i]]
     environment.globals |= {"words": words, "Axis": Axis, "CALIBRATION_HEADER": ROW_HEADER}
-    settings = yaml.safe_dump(report.settings, sort_keys=False, allow_unicode=True)
+    settings = yaml.safe_dump(
+        report.settings, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
     page = environment.get_template(template)
     return page.render(report=report, chapters=chapters, settings=settings)
 
