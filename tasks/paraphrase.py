@@ -86,7 +86,9 @@ def _keep_drafts(run: Run, benchmark: BenchmarkSpec, banks: Banks) -> str:
     for bank in ("audit", "control"):
         if forms := [form for form in (*banks.forms, *banks.spare) if form.bank == bank]:
             write_bank(folder / f"{bank}.csv", sorted(forms, key=lambda form: form.parent_id))
+    rungs = ", ".join(banks.sound_rungs)
+    fewer = f"keep to the other rungs with `rungs: [{rungs}]`, " if rungs else ""
     return (
         f"the good drafts are kept in {folder}. Name a stronger writer, raise drafting.attempts, "
-        "or ask this one again with --force paraphrase"
+        f"{fewer}or ask this writer again with --force paraphrase"
     )

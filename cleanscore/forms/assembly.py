@@ -32,6 +32,8 @@ class Banks:
     """Drafts that passed, of parents that did not get a full set."""
     failure: str | None = None
     """Why the work stopped early: too few of the writer's drafts were usable."""
+    sound_rungs: list[str] = field(default_factory=list)
+    """After drafting, the rungs that did not fall short in either bank."""
 
 
 def assemble_banks(
@@ -48,7 +50,8 @@ def assemble_banks(
         wanted += work.add_bank(controls, ready, rungs)
         work.note_unequal_treatment(rungs, given, ready)
     if benchmark.writer and not work.banks.failure:
-        work.add_drafts(benchmark.writer, wanted)
+        short = work.add_drafts(benchmark.writer, wanted)
+        work.banks.sound_rungs = [rung for rung in rungs if rung not in short]
     if not work.banks.failure:
         work.finish(rungs)
     return work.banks
@@ -98,15 +101,20 @@ class _Assembly:
                 )
         return wanted
 
-    def add_drafts(self, writer: ModelSpec, wanted: Sequence[tuple[Form, str]]) -> None:
+    def add_drafts(self, writer: ModelSpec, wanted: Sequence[tuple[Form, str]]) -> set[str]:
+        """Add the writer's forms. Returns the rungs whose yield falls short."""
         seed = rotated(self.seed, self.benchmark.rotation)
         written = draft_forms(self.desk, writer, wanted, self.benchmark, seed=seed)
         self._add(written)
+        short = set()
         for (bank, rung), count in Counter((p.bank, rung) for p, rung in wanted).items():
             lost = [d for d in written.dropped if (d.bank, d.rung) == (bank, rung)]
             failed = [record for record in lost if record.cause == "failed"]
             eligible = count - len(lost) + len(failed)
-            self._require_yield(f"{bank} parents on the rung {rung}", eligible, failed)
+            if shortfall := self._shortfall(f"{bank} parents on the rung {rung}", eligible, failed):
+                self.banks.failure = self.banks.failure or shortfall
+                short.add(rung)
+        return short
 
     def control_parents(self, items: Sequence[Form], own: Sequence[Form]) -> list[Form]:
         benchmark, controls = self.benchmark, self.benchmark.controls
@@ -116,7 +124,9 @@ class _Assembly:
             written = draft_controls(
                 self.desk, benchmark.writer, items, benchmark, size=controls.wanted, seed=self.seed
             )
-            self._require_yield("control questions", controls.wanted, written.dropped)
+            self.banks.failure = self._shortfall(
+                "control questions", controls.wanted, written.dropped
+            )
         elif controls.generate == "arithmetic":
             generated = word_problems(
                 controls.wanted,
@@ -188,17 +198,17 @@ class _Assembly:
             (self.banks.spare if is_spare else self.banks.forms).append(form)
         self.banks.dropped += written.dropped
 
-    def _require_yield(self, what: str, tried: int, failed: Sequence[Dropped]) -> None:
+    def _shortfall(self, what: str, tried: int, failed: Sequence[Dropped]) -> str | None:
         kept, least = tried - len(failed), self.benchmark.drafting.min_yield
-        if self.banks.failure or kept >= least * tried:
-            return
+        if kept >= least * tried:
+            return None
         checks = Counter(
             check
             for record in failed
             for check in dict.fromkeys(part.partition(":")[0] for part in record.reason.split("; "))
         )
         tally = ", ".join(f"{check} {count}" for check, count in checks.most_common(4))
-        self.banks.failure = (
+        return (
             f"the writer succeeded for only {kept} of {tried} {what}, below the "
             f"min_yield of {least:g} (checks failed most: {tally})"
         )

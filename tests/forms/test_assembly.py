@@ -111,6 +111,7 @@ def test_rubbish_fails_clearly_and_the_good_drafts_are_kept(build):
         banks = build(writer=writer, drafting={"min_yield": 0.5, "attempts": 2})
     assert "only 1 of 4 audit parents on the rung wording" in banks.failure
     assert "cut_off 3" in banks.failure
+    assert banks.sound_rungs == ["numbers"]
     assert len(on(banks, "wording")) == 2
     assert max(map(cap_of, server.requests)) < 100
 

@@ -64,6 +64,7 @@ def test_a_writer_of_rubbish_fails_the_stage_and_leaves_its_good_drafts(flow_cli
         done = flow_cli("run", audit_file(tmp_path, writer, audited))
     assert (done.code, audited.requests) == (1, [])
     assert "the writer succeeded for only 1 of 6 audit parents" in done.err
+    assert "`rungs: [numbers]`" in done.err
     assert "Traceback" not in done.err
     kept = read_bank(Run.find(store).folder / "drafts-sums/audit.csv", benchmark="", bank="audit")
     assert sum(form.rung == "wording" for form in kept) == 2
