@@ -33,13 +33,14 @@ def demo(
         typer.echo(f"\n{text}\n", err=as_json)
 
     opened = Store.open(store)
-    say(_CAVEAT)
     if quick:
         run = start_audit(load_spec(FOLDER / "quick.yaml", AuditSpec), opened)
+        say(_CAVEAT)
         audit_and_print(run, as_json=as_json)
         return
     spec = load_spec(FOLDER / "plant.yaml", PlantSpec)
     planted = start_plant(spec, opened)
+    say(_CAVEAT)
     say("1. Plant a leak: train a small model on half of a trivia quiz, answers included.")
     if as_json:
         launch(plant, planted)

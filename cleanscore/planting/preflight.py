@@ -66,4 +66,7 @@ def _check_trainable(spec: PlantSpec) -> None:
     needed = ["torch", "transformers", *(["peft"] if spec.plant.training.method == "lora" else [])]
     for module in needed:
         if not find_spec(module):
-            raise InputError(f"training needs {module}: install cleanscore[plant]")
+            raise InputError(
+                f"training needs {module}: install CleanScore's 'plant' extra "
+                "(in a clone: pip install '.[plant]')"
+            )
