@@ -4,8 +4,8 @@ import logging
 
 from cleanscore.engines import Asker
 from cleanscore.errors import CleanScoreError
+from cleanscore.forms.askers import Askers
 from cleanscore.forms.assembly import Banks, assemble_banks, kinship_notices
-from cleanscore.forms.desk import Desk
 from cleanscore.forms.form import FORMS, forms_in
 from cleanscore.forms.origins import content_of
 from cleanscore.forms.private_seed import private_seed_of
@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 def paraphrase(run: Run, benchmark: BenchmarkSpec, sampled: Output) -> Output:
     """Build both banks."""
     tables = [FORMS, DROPPED, COVERAGE, NOTICES]
-    stage = Stage(run, "paraphrase", 3, tables, benchmark=benchmark.name)
+    stage = Stage(run, "paraphrase", 4, tables, benchmark=benchmark.name)
     seed = private_seed_of(run.store) if benchmark.private_seed is None else benchmark.private_seed
     audited = [ModelSpec.model_validate(m) for m in run.manifest().settings.get("models", [])]
     kinship = kinship_notices(benchmark, audited)
@@ -36,8 +36,10 @@ def paraphrase(run: Run, benchmark: BenchmarkSpec, sampled: Output) -> Output:
         return Asker(model, run.store, epoch=FORMS_EPOCH, refresh=stage.forced, ledger=run.ledger)
 
     def build() -> Tables:
-        with Desk(asker_for) as desk:
-            banks = assemble_banks(benchmark, forms_in(run.read(sampled, PARENTS)), desk, seed=seed)
+        with Askers(asker_for) as askers:
+            banks = assemble_banks(
+                benchmark, forms_in(run.read(sampled, PARENTS)), askers, seed=seed
+            )
         if banks.failure:
             raise CleanScoreError(f"{banks.failure}; {_keep_drafts(run, benchmark, banks)}")
         for c in banks.coverage:

@@ -6,7 +6,6 @@ import pyarrow as pa
 
 from cleanscore.engines import resolve_model
 from cleanscore.forms.form import FORMS, Form, forms_in
-from cleanscore.forms.sampling import PARENTS
 from cleanscore.grading.outcome import OUTCOMES
 from cleanscore.pinning import pinned_model
 from cleanscore.planting.analysis import analyze_planted
@@ -29,7 +28,7 @@ from cleanscore.tasks.stage import Stage, Tables, stage_task
 @stage_task("assign {spec.name}")
 def assign(run: Run, spec: PlantSpec, banks: list[Output]) -> Output:
     """Fix which parents are exposed."""
-    assignment = assign_parents(spec, _forms(run, banks), forms_in(run.gather(PARENTS)))
+    assignment = assign_parents(spec, _forms(run, banks))
     stage = Stage(run, "assign", 1, [ASSIGNMENT])
     return stage.cached(lambda: {ASSIGNMENT: ASSIGNMENT.table(assignment)}, settings=assignment)
 

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cleanscore.forms.askers import Askers
 from cleanscore.forms.bank_checks import check_bank
 from cleanscore.forms.controls import apart_from, draft_controls
 from cleanscore.forms.corrections import apply_corrections, read_corrections
-from cleanscore.forms.desk import Desk
 from cleanscore.forms.drafting import draft_forms
 from cleanscore.forms.family import same_family
 from cleanscore.forms.form import PUBLIC, Bank, Form
@@ -37,12 +37,12 @@ class Banks:
 
 
 def assemble_banks(
-    benchmark: BenchmarkSpec, parents: Sequence[Form], desk: Desk, *, seed: int
+    benchmark: BenchmarkSpec, parents: Sequence[Form], askers: Askers, *, seed: int
 ) -> Banks:
     """Give `parents` and the controls their forms on every rung. `seed` is the private one."""
     given = given_audit_forms(benchmark)
     rungs = rungs_of(benchmark, parents if benchmark.source else given)
-    work = _Assembly(benchmark, desk, seed, Banks())
+    work = _Assembly(benchmark, askers, seed, Banks())
     wanted = work.add_bank(parents, given, rungs)
     if benchmark.controls:
         ready = given_control_forms(benchmark)
@@ -76,7 +76,7 @@ def kinship_notices(benchmark: BenchmarkSpec, audited: Sequence[ModelSpec]) -> l
 @dataclass(frozen=True)
 class _Assembly:
     benchmark: BenchmarkSpec
-    desk: Desk
+    askers: Askers
     seed: int
     banks: Banks
 
@@ -104,7 +104,7 @@ class _Assembly:
     def add_drafts(self, writer: ModelSpec, wanted: Sequence[tuple[Form, str]]) -> set[str]:
         """Add the writer's forms. Returns the rungs whose yield falls short."""
         seed = rotated(self.seed, self.benchmark.rotation)
-        written = draft_forms(self.desk, writer, wanted, self.benchmark, seed=seed)
+        written = draft_forms(self.askers, writer, wanted, self.benchmark, seed=seed)
         self._add(written)
         short = set()
         for (bank, rung), count in Counter((p.bank, rung) for p, rung in wanted).items():
@@ -122,7 +122,12 @@ class _Assembly:
         if controls.generate == "writer":
             assert benchmark.writer is not None
             written = draft_controls(
-                self.desk, benchmark.writer, items, benchmark, size=controls.wanted, seed=self.seed
+                self.askers,
+                benchmark.writer,
+                items,
+                benchmark,
+                size=controls.wanted,
+                seed=self.seed,
             )
             self.banks.failure = self._shortfall(
                 "control questions", controls.wanted, written.dropped
@@ -159,7 +164,10 @@ class _Assembly:
         ]
 
     def finish(self, rungs: Sequence[str]) -> None:
-        """Apply readers' corrections, count, and leave out parents that have no fresh form."""
+        """Apply readers' corrections, and count.
+
+        A parent without fresh forms keeps its public one, so that results count it as ineligible.
+        """
         banks, name = self.banks, self.benchmark.name
         for path in self.benchmark.corrections:
             corrected = apply_corrections(banks.forms, read_corrections(path))
@@ -174,8 +182,6 @@ class _Assembly:
             for bank, parents in offered.items()
             for rung in rungs
         ]
-        asked = {(bank, parent_id) for bank, parent_id, _ in kept}
-        banks.forms = [form for form in banks.forms if (form.bank, form.parent_id) in asked]
 
     def _ready(self, parents: Sequence[Form], given: Sequence[Form], rung: str) -> Written:
         """The user's own forms are used as they are, whatever the checks say."""

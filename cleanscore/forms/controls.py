@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from cleanscore.forms.desk import Desk
+from cleanscore.forms.askers import Askers
 from cleanscore.forms.faults import Fault, number_faults
 from cleanscore.forms.form import LETTERS, PUBLIC, Form, rng_for
 from cleanscore.forms.option_checks import right_option
@@ -75,7 +75,7 @@ def apart_from(benchmark_items: Sequence[Form], controls: Sequence[Form]) -> Wri
 
 
 def draft_controls(
-    desk: Desk,
+    askers: Askers,
     writer: ModelSpec,
     items: Sequence[Form],
     benchmark: BenchmarkSpec,
@@ -94,14 +94,14 @@ def draft_controls(
         pending = [n for n in range(size) if n not in accepted]
         orders = [_order(examples[n], faults[n], (seed, n, attempt)) for n in pending]
         neighbours, passed = Neighbours([*items, *accepted.values()]), {}
-        for n, text in zip(pending, write(desk, writer, orders, benchmark), strict=True):
+        for n, text in zip(pending, write(askers, writer, orders, benchmark), strict=True):
             blank = _blank(examples[n][0], n, writer)
             draft = text if isinstance(text, Fault) else _parsed(text, blank, seed)
             faults[n] = _faults(draft, examples[n], neighbours)
             if isinstance(draft, Form) and not faults[n]:
                 passed[n] = draft
                 neighbours.add(draft)
-        solved = solves(desk, benchmark.solver or writer, list(passed.values()), benchmark)
+        solved = solves(askers, benchmark.solver or writer, list(passed.values()), benchmark)
         for (n, form), right in zip(passed.items(), solved, strict=True):
             if right:
                 accepted[n] = form

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress, islice
 
+from cleanscore.forms.askers import Askers
 from cleanscore.forms.checks import faults_of
 from cleanscore.forms.choice_rungs import FLIPPED
-from cleanscore.forms.desk import Desk
 from cleanscore.forms.drafts import DRAFTS, Draft
 from cleanscore.forms.form import OPTIONS, Form, IneligibleError, fresh_name, rng_for
 from cleanscore.forms.records import Dropped, Written
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def draft_forms(
-    desk: Desk,
+    askers: Askers,
     writer: ModelSpec,
     wanted: Sequence[tuple[Form, str]],
     benchmark: BenchmarkSpec,
@@ -41,10 +41,10 @@ def draft_forms(
     for attempt in range(1, benchmark.drafting.attempts + 1):
         if not (pending := [draft for draft in drafts if not draft.sound]):
             break
-        _redraft(desk, writer, pending, benchmark)
+        _redraft(askers, writer, pending, benchmark)
         for family in families:
             _check(family, attempt)
-        _solve(desk, writer, [draft for draft in pending if draft.sound], benchmark)
+        _solve(askers, writer, [draft for draft in pending if draft.sound], benchmark)
         passed = sum(draft.sound for draft in drafts)
         message = "%s: %d of %d drafts pass after attempt %d"
         logger.info(message, benchmark.name, passed, len(drafts), attempt)
@@ -56,10 +56,10 @@ def draft_forms(
 
 
 def _redraft(
-    desk: Desk, writer: ModelSpec, drafts: Sequence[Draft], benchmark: BenchmarkSpec
+    askers: Askers, writer: ModelSpec, drafts: Sequence[Draft], benchmark: BenchmarkSpec
 ) -> None:
     orders = [draft.orders() for draft in drafts]
-    texts = iter(write(desk, writer, [order for own in orders for order in own], benchmark))
+    texts = iter(write(askers, writer, [order for own in orders for order in own], benchmark))
     for draft, own in zip(drafts, orders, strict=True):
         draft.take(list(islice(texts, len(own))))
 
@@ -78,16 +78,16 @@ def _check(family: Sequence[Draft], attempt: int) -> None:
 
 
 def _solve(
-    desk: Desk, writer: ModelSpec, drafts: Sequence[Draft], benchmark: BenchmarkSpec
+    askers: Askers, writer: ModelSpec, drafts: Sequence[Draft], benchmark: BenchmarkSpec
 ) -> None:
     # Nothing else can check a flipped form's new key, so the writer solves it if nobody else does.
     solver = benchmark.solver or writer
     drafts = [draft for draft in drafts if benchmark.solver or draft.rung == FLIPPED]
-    solved = solves(desk, solver, [draft.form for draft in drafts if draft.form], benchmark)
+    solved = solves(askers, solver, [draft.form for draft in drafts if draft.form], benchmark)
     missed = [draft for draft, right in zip(drafts, solved, strict=True) if not right]
     # To drop a parent that is merely too hard for the solver would make the sample easier.
     parents = [draft.parent for draft in missed if draft.rung != FLIPPED]
-    doable = set(compress(parents, solves(desk, solver, parents, benchmark)))
+    doable = set(compress(parents, solves(askers, solver, parents, benchmark)))
     for draft in missed:
         if draft.rung == FLIPPED or draft.parent in doable:
             draft.faults.append(MISSOLVED)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cleanscore.engines import Model, Reply, Request
-from cleanscore.forms.desk import Desk
+from cleanscore.forms.askers import Askers
 from cleanscore.forms.faults import Fault
 from cleanscore.forms.form import LETTERS, Form
 from cleanscore.grading.replies import grade_reply
@@ -15,16 +15,16 @@ MISSOLVED = Fault("solver", "solved blind, it leads to another answer")
 
 
 def solves(
-    desk: Desk, solver: ModelSpec, forms: Sequence[Form], benchmark: BenchmarkSpec
+    askers: Askers, solver: ModelSpec, forms: Sequence[Form], benchmark: BenchmarkSpec
 ) -> list[bool]:
     """For each form, whether `solver` certainly reaches its gold answer."""
     if not forms:
         return []
-    model = desk.asker(solver).model
+    model = askers.asker(solver).model
     # Only a solver that sees all the options can notice that a second one fits.
     plain = benchmark.model_copy(update={"scoring": "letter", "prompt": None})
     requests = [_request(form, plain, model) for form in forms]
-    replies = desk.ask(solver, requests, ceiling=benchmark.max_tokens_ceiling)
+    replies = askers.ask(solver, requests, ceiling=benchmark.max_tokens_ceiling)
     return [_is_right(form, reply) for form, reply in zip(forms, replies, strict=True)]
 
 

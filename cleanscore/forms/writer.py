@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from cleanscore.engines import Request
-from cleanscore.forms.desk import Desk
+from cleanscore.forms.askers import Askers
 from cleanscore.forms.faults import Fault
 from cleanscore.spec import BenchmarkSpec, ModelSpec
 from cleanscore.spec.templates import render
@@ -53,18 +53,18 @@ def _shipped(name: str) -> str:
 
 
 def write(
-    desk: Desk, writer: ModelSpec, orders: Sequence[Order], benchmark: BenchmarkSpec
+    askers: Askers, writer: ModelSpec, orders: Sequence[Order], benchmark: BenchmarkSpec
 ) -> list[str | Fault]:
     """The text for each order, or why there is none."""
     requests = [_request(order, benchmark) for order in orders]
-    replies = desk.ask(writer, requests)
+    replies = askers.ask(writer, requests)
     # Cut off before the text is too long: the writer thinks first, or the script is dense.
     starved = [
         index
         for index, reply in enumerate(replies)
         if reply.finish_reason == "length" and len(reply.text) < orders[index].longest
     ]
-    again = desk.ask(writer, [requests[i] for i in starved], ceiling=benchmark.max_tokens_ceiling)
+    again = askers.ask(writer, [requests[i] for i in starved], ceiling=benchmark.max_tokens_ceiling)
     for index, reply in zip(starved, again, strict=True):
         replies[index] = reply
     return [

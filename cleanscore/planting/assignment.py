@@ -51,22 +51,18 @@ def assignment_in(table: pa.Table) -> list[Assigned]:
     return [Assigned(**row) for row in table.to_pylist()]
 
 
-def assign_parents(
-    spec: PlantSpec, forms: Sequence[Form], sampled: Sequence[Form] = ()
-) -> list[Assigned]:
-    """Split each benchmark's parents into exposed and unexposed, by seed or as listed.
-
-    The list may also name `sampled` parents for which no forms could be made.
-    """
+def assign_parents(spec: PlantSpec, forms: Sequence[Form]) -> list[Assigned]:
+    """Split the parents that have fresh forms into exposed and unexposed, by seed or as listed."""
     forms = [form for form in forms if form.bank == "audit"]
-    parents = [(form.benchmark, form.parent_id) for form in forms if form.form == PUBLIC]
+    known = [(form.benchmark, form.parent_id) for form in forms if form.form == PUBLIC]
+    rewritten = {(form.benchmark, form.parent_id) for form in forms if form.form != PUBLIC}
+    parents = [key for key in known if key in rewritten]
     paraphrases = {
         (form.benchmark, form.parent_id): form.form
         for form in sorted(forms, key=lambda form: (len(form.form), form.form))
         if form.rung == WORDING
     }
     path = spec.plant.exposed_parents
-    known = [*parents, *((parent.benchmark, parent.parent_id) for parent in sampled)]
     exposed = _as_listed(path, spec, known) if path else _drawn(spec, parents)
     assignment = [Assigned(*key, key in exposed, paraphrases.get(key)) for key in parents]
     for benchmark in spec.benchmarks:

@@ -8,9 +8,9 @@ import pytest
 
 from cleanscore.engines import Asker, resolve_model
 from cleanscore.errors import CleanScoreError, InputError
+from cleanscore.forms.askers import Askers
 from cleanscore.forms.assembly import assemble_banks, kinship_notices
 from cleanscore.forms.bank_checks import check_bank
-from cleanscore.forms.desk import Desk
 from cleanscore.forms.form import key_of
 from cleanscore.forms.option_checks import right_option
 from cleanscore.forms.origins import given_audit_forms, public_forms
@@ -47,9 +47,9 @@ def build(spec, store):
         benchmark = spec(**settings)
         assert BenchmarkSpec.model_validate(benchmark.model_dump(mode="json")) == benchmark
         check_benchmark(benchmark)
-        with Desk(lambda model: Asker(resolve_model(model), store, epoch="")) as desk:
+        with Askers(lambda model: Asker(resolve_model(model), store, epoch="")) as askers:
             parents = public_forms(given_audit_forms(benchmark))
-            return assemble_banks(benchmark, parents, desk, seed=7)
+            return assemble_banks(benchmark, parents, askers, seed=7)
 
     return call
 
@@ -100,7 +100,7 @@ def test_a_redraft_is_told_the_reason_and_a_lost_parent_is_listed(build):
     assert len(server.requests) == 2 * (3 * 2 + 3)
     assert [(d.parent_id, d.cause) for d in banks.dropped] == [("audit_0000", "failed")]
     assert "loses or changes 31" in banks.dropped[0].reason
-    assert (banks.coverage[0].kept, len(banks.forms), banks.failure) == (3, 9, None)
+    assert (banks.coverage[0].kept, len(banks.forms), banks.failure) == (3, 3 * 3 + 1, None)
 
 
 def test_rubbish_fails_clearly_and_the_good_drafts_are_kept(build):

@@ -5,8 +5,8 @@ from cleanscore.planting.assignment import assign_parents
 from tests.planting.made_up import plant_spec, sums
 
 
-def exposed(folder, forms=None, sampled=(), **plant):
-    assignment = assign_parents(plant_spec(folder, **plant), forms or sums(), sampled)
+def exposed(folder, forms=None, **plant):
+    assignment = assign_parents(plant_spec(folder, **plant), forms or sums())
     return {assigned.parent_id for assigned in assignment if assigned.exposed}
 
 
@@ -27,9 +27,10 @@ def test_a_list_can_decide(tmp_path, text):
     assert exposed(tmp_path, exposed_parents="list.csv") == {"p1", "p2"}
 
 
-def test_a_listed_parent_may_have_lost_its_forms(tmp_path):
-    (tmp_path / "list.csv").write_text("parent_id\np1\np2\np9\n")
-    assert exposed(tmp_path, sums(6), sums(10), exposed_parents="list.csv") == {"p1", "p2"}
+def test_a_listed_parent_may_have_lost_its_fresh_forms(tmp_path):
+    (tmp_path / "list.csv").write_text("parent_id\np1\np2\np3\n")
+    forms = [form for form in sums() if form.parent_id != "p3" or form.form == "public"]
+    assert set(exposed(tmp_path, forms, exposed_parents="list.csv")) == {"p1", "p2"}
 
 
 @pytest.mark.parametrize(

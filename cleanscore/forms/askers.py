@@ -10,7 +10,7 @@ from cleanscore.spec import ModelSpec
 from cleanscore.store import fingerprint
 
 
-class Desk:
+class Askers:
     """Keeps a model's asker open until another model is needed. Use it as a context manager."""
 
     def __init__(self, asker_for: Callable[[ModelSpec], Asker]) -> None:
