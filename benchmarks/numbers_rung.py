@@ -2,7 +2,7 @@
 
 python benchmarks/numbers_rung.py                      # coverage
 python benchmarks/numbers_rung.py --questions          # 100 random new questions
-python benchmarks/numbers_rung.py --answers mine.txt   # compare 100 answers, in that order
+python benchmarks/numbers_rung.py --answers mine.txt   # compare answers: an id and a number per line
 """
 
 import argparse
@@ -26,12 +26,13 @@ def main() -> None:
     path = Path(os.environ["CLEANSCORE_REFERENCE_DATA"]) / "benchmarks" / "gsm8k_test.jsonl"
     parents = read_benchmark(path, benchmark="gsm8k")
     written = compute_forms(parents, "numbers", count=2, seed=arguments.seed)
-    sample = random.Random(arguments.seed).sample(written.forms, 100)
+    forms = {f"{form.parent_id}/{form.form}": form for form in written.forms}
     if arguments.questions:
-        for number, form in enumerate(sample, 1):
-            print(number, form.question)
+        for name in random.Random(arguments.seed).sample(list(forms), 100):
+            print(name, forms[name].question)
     elif arguments.answers:
-        pairs = list(zip(sample, arguments.answers.read_text().split(), strict=True))
+        lines = map(str.split, arguments.answers.read_text().splitlines())
+        pairs = [(forms[name], mine) for name, mine in lines]
         differing = [(form, mine) for form, mine in pairs if Fraction(mine) != Fraction(form.gold)]
         for form, mine in differing:
             print(f"{form.parent_id}: {mine} against {form.gold}\n{form.question}\n{form.solution}")

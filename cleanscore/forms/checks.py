@@ -50,7 +50,7 @@ def faults_of(
     if form.kind != public.kind:
         return [Fault("answer", "it takes another kind of answer than the public form")]
     if form.rung == OPTIONS:
-        faults = (aligned_option_faults if aligned else shuffled_option_faults)(public, form)
+        faults = _options_faults(public, form, aligned=aligned)
     else:
         faults = _BY_RUNG.get(form.rung, _any_rung_faults)(public, form)
     return [*faults, *_sibling_faults(form, siblings)]
@@ -83,6 +83,15 @@ def _wording_faults(public: Form, form: Form) -> Iterator[Fault]:
     if form.kind == "choice":
         yield from negation_faults(_last_sentence(old), _last_sentence(new))
     yield from _stem_faults(public, form)
+
+
+def _options_faults(public: Form, form: Form, *, aligned: bool) -> Iterator[Fault]:
+    if public.kind != "choice":
+        yield Fault("options", "only a choice has options to reword")
+        return
+    yield from (aligned_option_faults if aligned else shuffled_option_faults)(public, form)
+    if form.question != public.question:
+        yield from _stem_faults(public, form)
 
 
 def _flipped_faults(public: Form, form: Form) -> Iterator[Fault]:

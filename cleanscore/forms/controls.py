@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cleanscore.forms.askers import Askers
+from cleanscore.forms.checks import same_gold
 from cleanscore.forms.faults import Fault, number_faults
 from cleanscore.forms.form import LETTERS, PUBLIC, Form, rng_for
 from cleanscore.forms.option_checks import right_option
@@ -66,7 +67,7 @@ def apart_from(benchmark_items: Sequence[Form], controls: Sequence[Form]) -> Wri
     neighbours, kept, dropped = Neighbours(benchmark_items), [], []
     for control in controls:
         near = neighbours.too_near(control, COPY_OVERLAP)
-        if twin := next((item for item in near if _answer(item) == _answer(control)), None):
+        if twin := next((item for item in near if _same_answer(item, control)), None):
             reason = f"it is a copy of the benchmark's {twin.parent_id}"
             dropped.append(Dropped.of(control, PUBLIC, "ineligible", reason))
         else:
@@ -176,6 +177,12 @@ def _faults(draft: Form | Fault, examples: Sequence[Form], neighbours: Neighbour
     if neighbours.too_near(draft, DRAFTED_OVERLAP) or neighbours.disguised_by(draft):
         faults.append(Fault("copy", "it is too like an existing question"))
     return faults
+
+
+def _same_answer(first: Form, second: Form) -> bool:
+    if first.kind == second.kind == "number":
+        return same_gold(first, second)
+    return words_in(_answer(first)) == words_in(_answer(second))
 
 
 def _answer(form: Form) -> str:

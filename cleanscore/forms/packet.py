@@ -108,5 +108,6 @@ def _row(pick: Pick, width: int) -> dict[str, Cell]:
         "doubts": "; ".join(pick.doubts) or None,
         "picked": pick.picked,
         **key_of(form),
+        "kind": form.kind,
         "form_id": form_id(form.question, form.options, form.gold),
     }

@@ -20,6 +20,8 @@ _ALGEBRA = re.compile(
     r"\b[Ll]et(?:'s| us)?\b.{0,60}?\b(?:[b-zB-HJ-Z]|variable)\b(?<!'s)"
     r"|\d[b-df-kn-rt-zA-Z]\b(?!\s*[$(]*\.?\d)|(?<![\w'/])[b-zB-Z]\s*=|[=+]\s*[b-zB-Z]\b"
 )
+# A solution may spread an offer's price over its items, which holds for whole bundles only.
+_OFFER = re.compile(r"\b(?:buy|purchas)\w*\b.{0,60}\b(?:get|receiv)\w*\b.{0,30}\bfree\b", re.I)
 _PERCENT = re.compile(r"\s*(?:%|percent|per cent)")
 _PART = r"half|halves|thirds?|quarters?|(?:four|fif|six|seven|eigh|nin|ten)ths?"
 # A number in these places is a label, a time, or one part of a longer number.
@@ -128,6 +130,8 @@ def _steps_to_answer(parent: Form) -> list[Step]:
         raise IneligibleError("it has no worked solution with a number as its answer")
     if _ALGEBRA.search(without_annotations(parent.solution)):
         raise IneligibleError("the solution uses algebra")
+    if _OFFER.search(parent.question):
+        raise IneligibleError("an offer of free items may hold for whole bundles only")
     # A solution may state one calculation twice, in prose and again in an annotation.
     steps = list({(s.shape, s.operands): s for s in steps_in(parent.solution)}.values())
     gold = value_of(parent.gold) if re.fullmatch(NUMERAL, parent.gold) else None

@@ -149,6 +149,8 @@ class BenchmarkSpec(Section):
                 raise ValueError("these controls need a writer")
             if self.solver or self.drafting != Drafting():
                 raise ValueError("solver and drafting apply to a writer's drafts: name a writer")
+        if self.rotation and self.drafting.temperature == 0:
+            raise ValueError("a rotation needs a drafting.temperature above 0, or drafts repeat")
         return self
 
     @property

@@ -101,3 +101,17 @@ def test_no_edit_is_lost_in_silence(cli, bank, tmp_path, edits, code, message):
         csv.writer(file, delimiter=";").writerows([row, (row | edits).values()])
     done = cli("forms", "export", bank, "--corrections", packet, "--out", tmp_path / "out.csv")
     assert (done.code, message in done.err) == (code, True)
+
+
+@pytest.mark.parametrize(("kind", "gold"), [("text", "50%"), ("symbolic", "1,2")])
+def test_a_fix_leaves_a_gold_answer_that_looks_like_a_number(cli, tmp_path, kind, gold):
+    bank, packet, out = (tmp_path / f"{name}.csv" for name in ("bank", "packet", "out"))
+    public = replace(CRATES, kind=kind, gold=gold)
+    write_bank(bank, [public, fresh(public, BAD)])
+    cli("forms", "packet", bank, "--out", packet)
+    (row,) = csv.DictReader(packet.read_text("utf-8-sig").splitlines(keepends=True))
+    with packet.open("w", newline="") as file:
+        csv.writer(file).writerows([row, (row | {"verdict": "fix", "question": GOOD}).values()])
+    cli("forms", "export", bank, "--corrections", packet, "--out", out)
+    fixed = read_bank(out, benchmark="b", bank="audit")[1]
+    assert (fixed.question, fixed.gold) == (GOOD, gold)

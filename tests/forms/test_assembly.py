@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from cleanscore.errors import CleanScoreError, InputError
 from cleanscore.forms.askers import Askers
 from cleanscore.forms.assembly import assemble_banks, kinship_notices
 from cleanscore.forms.bank_checks import check_bank
+from cleanscore.forms.controls import apart_from
 from cleanscore.forms.form import key_of
 from cleanscore.forms.option_checks import right_option
 from cleanscore.forms.origins import given_audit_forms, public_forms
@@ -210,6 +212,15 @@ def test_held_out_questions_serve_as_controls_unless_they_are_in_the_benchmark(b
     assert "4 of 7 control questions were left out" in banks.notices[0]
 
 
+@pytest.mark.parametrize(
+    ("kind", "gold", "copy"), [("number", "54", "54.00"), ("text", "Oslo", "oslo.")]
+)
+def test_a_copy_is_no_control_however_its_answer_is_written(kind, gold, copy):
+    item = replace(CRATES, kind=kind, gold=gold)
+    others = [replace(item, gold=copy), replace(item, gold="55")]
+    assert apart_from([item], others).forms == others[1:]
+
+
 def test_a_ready_bank_gains_model_free_rungs_and_its_faults_are_noted(build, tmp_path):
     copy = type(CRATES)(**vars(CRATES) | {"rung": "wording", "form": "fresh_1"})
     write_bank(tmp_path / "bank.csv", [CRATES, copy])
@@ -252,6 +263,7 @@ def test_packets_are_applied_in_order(build, tmp_path):
         ({"controls": {"source": "sums.jsonl", "steps": 2}}, "is for generate"),
         ({"writer": ELSEWHERE, "drafting": {"prompts": {"wording": "{{ q }}"}}}, "variable 'q'"),
         ({"writer": ELSEWHERE, "drafting": {"prompts": {"wording": "no.j2"}}}, "no such UTF-8"),
+        ({"writer": ELSEWHERE, "rotation": 1, "drafting": {"temperature": 0}}, "drafts repeat"),
         ({"corrections": "sums.jsonl"}, "no column 'verdict'"),
     ],
 )

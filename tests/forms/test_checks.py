@@ -105,7 +105,20 @@ def test_a_key_that_did_not_follow_its_option_is_noticed():
     assert failed(PUDDLE, "options", options=options, gold="A") == {"answer"}
 
 
-@pytest.mark.parametrize("option", ["12 grams", "H2O", "all of the above", "Both A and B"])
+def test_the_options_rung_checks_a_changed_question_and_needs_a_choice():
+    assert failed(PUDDLE, "options", options=REWORDED, question=CHOICE) == set()
+    leaking = "The answer is plain. Why does a"
+    assert failed(PUDDLE, "options", options=REWORDED, question=leaking) == {"leak", "cut_off"}
+    assert failed(CRATES, "options", question=SUM) == {"options"}
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        *("12 grams", "H2O", "all of the above", "All the above", "Both A and B"),
+        *("A and B only", "Only A and B", "only both a and b", "Both A and B contribute"),
+    ],
+)
 def test_some_options_cannot_be_reworded(option):
     with pytest.raises(IneligibleError):
         require_rewordable_options(replace(PUDDLE, options=("a cloud", option)))

@@ -91,6 +91,12 @@ def test_style_and_sense_survive():
         assert Fraction(form.gold).denominator == 1
 
 
+def test_a_price_that_holds_for_whole_bundles_is_not_spread_over_other_amounts():
+    question = "Buy 3 pens and get 1 free. A pen costs $4. How many pens does $24 bring?"
+    with pytest.raises(IneligibleError, match="whole bundles"):
+        many(question, 8, "<<3*4=12>> <<3+1=4>> <<12/4=3>> <<24/3=8>>")
+
+
 @pytest.mark.parametrize(
     ("solution", "reason"),
     [
