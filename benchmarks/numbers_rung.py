@@ -2,7 +2,7 @@
 
 python benchmarks/numbers_rung.py                      # coverage
 python benchmarks/numbers_rung.py --questions          # 100 random new questions
-python benchmarks/numbers_rung.py --answers mine.txt   # compare answers: an id and a number per line
+python benchmarks/numbers_rung.py --answers mine.txt   # compare; each line is an id and an answer
 """
 
 import argparse

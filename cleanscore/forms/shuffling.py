@@ -9,7 +9,8 @@ from cleanscore.forms.form import LETTERS, WITHHELD, Form, IneligibleError, fres
 NO_QUESTION = "The question is not shown. Which option is most likely its right answer?"
 
 _POSITIONAL = re.compile(
-    r"(?i:\b(?:all|none|both|neither|either|any)(?: of)?(?: the)? (?:above|below|preceding|foregoing)\b)"
+    r"(?i:\b(?:all|none|both|neither|either|any)(?: of)?(?: the)? "
+    r"(?:above|below|preceding|foregoing)\b)"
     r"|(?i:\b(?:options?|answers?|choices?)) \(?[A-Ja-j]\b(?! \w)"
     r"|^(?i:only |both |neither |either )*\(?[A-Ja-j]\)?(?:,| and| or| nor| &) \(?"
     r"(?:[B-J]\b|[Aa-j]\b(?! (?!only)\w{4}))"  # "A" may be the article.
