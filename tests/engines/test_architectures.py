@@ -1,4 +1,7 @@
-"""The embedded engine against plain passes, on tiny random models of many architectures."""
+"""The embedded engine against plain passes, on tiny random models of many architectures.
+
+The plain passes run on the CPU. The engine runs on CUDA where there is one.
+"""
 
 import random
 import weakref
@@ -62,7 +65,7 @@ def engine_on(folder, **settings):
 
     from cleanscore.engines.embedded import EmbeddedEngine
 
-    spec = ModelSpec(name="tiny", model=str(folder), engine="embedded", device="cpu", **settings)
+    spec = ModelSpec(name="tiny", model=str(folder), engine="embedded", **settings)
     engine = EmbeddedEngine(resolve_model(spec))
     # For some architectures transformers substitutes their usual tokeniser.
     engine._tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(folder)
