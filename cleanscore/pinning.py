@@ -1,12 +1,26 @@
 """A run resolves each model once, so that every stage and rerun meets the same weights."""
 
+from collections.abc import Iterable
+
 from cleanscore.engines import Asker, Model, resolve_model
-from cleanscore.spec import ModelSpec
-from cleanscore.store import fingerprint
+from cleanscore.spec import AuditSpec, ModelSpec
+from cleanscore.spec.judge import CalibrationSpec
+from cleanscore.store import Store, fingerprint
 from cleanscore.store.runs import Run
 
 FORMS_EPOCH = "forms"
 """Writers and solvers stay in this epoch, or every scheduled run would rewrite the banks."""
+
+
+def create_pinned(
+    store: Store, flow: str, spec: AuditSpec | CalibrationSpec, models: Iterable[Model], fresh: bool
+) -> Run:
+    """A new run of `flow`, with its models pinned."""
+    settings = spec.model_dump(mode="json")
+    run = Run.create(store, flow=flow, name=spec.name, settings=settings, fresh=fresh)
+    for model in models:
+        pin(run, model)
+    return run
 
 
 def pinned_model(run: Run, spec: ModelSpec) -> Model:

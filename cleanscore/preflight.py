@@ -9,7 +9,7 @@ from cleanscore.forms.origins import given_audit_forms, given_control_forms, pub
 from cleanscore.forms.preflight import check_benchmark
 from cleanscore.inference import check_askable
 from cleanscore.judge.preflight import check_judge
-from cleanscore.pinning import pin
+from cleanscore.pinning import create_pinned
 from cleanscore.planting.result import surviving_shares
 from cleanscore.spec import AuditSpec, BenchmarkSpec
 from cleanscore.store import Store
@@ -26,20 +26,22 @@ def check_audit(spec: AuditSpec) -> list[Model]:
     return [resolve_model(model) for model in spec.every_model()]
 
 
-def start_audit(spec: AuditSpec, store: Store, fresh: bool = False) -> Run:
-    """Check the audit and that this machine can ask its models, then create its run."""
+def check_startable(spec: AuditSpec) -> list[Model]:
+    """As `check_audit`, and also that this machine can ask the models."""
     models = check_audit(spec)
     check_askable(spec)
     for model in models:
         check_runnable(model.spec)
+    return models
+
+
+def start_audit(spec: AuditSpec, store: Store, fresh: bool = False) -> Run:
+    """Check the audit and that this machine can ask its models, then create its run."""
+    models = check_startable(spec)
     for benchmark in spec.benchmarks:
         surviving_shares(store, benchmark)
         _warn_if_too_small(spec, benchmark)
-    settings = spec.model_dump(mode="json")
-    run = Run.create(store, flow="audit", name=spec.name, settings=settings, fresh=fresh)
-    for model in models:
-        pin(run, model)
-    return run
+    return create_pinned(store, "audit", spec, models, fresh)
 
 
 def planned_stages(spec: AuditSpec) -> list[StageRecord]:

@@ -10,7 +10,7 @@ from cleanscore.grading.outcome import OUTCOMES
 from cleanscore.pinning import pinned_model
 from cleanscore.planting.analysis import analyze_planted
 from cleanscore.planting.assignment import ASSIGNMENT, assign_parents, assignment_in
-from cleanscore.planting.mixture import build_mixture
+from cleanscore.planting.mixture import build_mixture, check_background, without_twins
 from cleanscore.planting.record import MIXTURE
 from cleanscore.planting.report import FIGURE, REPORT_VERSION, render_planted
 from cleanscore.planting.result import PLANTED, planted_in
@@ -28,7 +28,9 @@ from cleanscore.tasks.stage import Stage, Tables, stage_task
 @stage_task("assign {spec.name}")
 def assign(run: Run, spec: PlantSpec, banks: list[Output]) -> Output:
     """Fix which parents are exposed."""
-    assignment = assign_parents(spec, _forms(run, banks))
+    forms = _forms(run, banks)
+    assignment = without_twins(assign_parents(spec, forms), forms)
+    check_background(spec.plant, assignment)
     stage = Stage(run, "assign", 1, [ASSIGNMENT])
     return stage.cached(lambda: {ASSIGNMENT: ASSIGNMENT.table(assignment)}, settings=assignment)
 

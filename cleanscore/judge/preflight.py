@@ -8,7 +8,7 @@ from cleanscore.errors import InputError
 from cleanscore.forms.family import same_family
 from cleanscore.forms.form import Form
 from cleanscore.judge.case_files import read_labelled
-from cleanscore.pinning import pin
+from cleanscore.pinning import create_pinned
 from cleanscore.spec import AuditSpec
 from cleanscore.spec.judge import CalibrationSpec
 from cleanscore.store import Store
@@ -33,15 +33,11 @@ def check_judge(spec: AuditSpec, forms: Iterable[Form]) -> None:
 def start_calibration(spec: CalibrationSpec, store: Store, fresh: bool = False) -> Run:
     """Check the cases and the judge, then create the calibration's run."""
     read_labelled(spec)
-    model = None
+    models = []
     if spec.judge:
         check_runnable(spec.judge.model)
-        model = resolve_model(spec.judge.model)
-    settings = spec.model_dump(mode="json")
-    run = Run.create(store, flow="calibrate", name=spec.name, settings=settings, fresh=fresh)
-    if model:
-        pin(run, model)
-    return run
+        models.append(resolve_model(spec.judge.model))
+    return create_pinned(store, "calibrate", spec, models, fresh)
 
 
 def family_warnings(judge: str, models: Iterable[str]) -> list[str]:

@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from cleanscore.errors import InputError
 from cleanscore.forms.form import PUBLIC, WORDING, Form
+from cleanscore.forms.origins import given_audit_forms
 from cleanscore.inputs.table import read_table
+from cleanscore.spec import BenchmarkSpec
 from cleanscore.spec.plant import PlantSpec
 from cleanscore.store import TableFormat, fingerprint
 
@@ -57,6 +59,8 @@ def assign_parents(spec: PlantSpec, forms: Sequence[Form]) -> list[Assigned]:
     known = [(form.benchmark, form.parent_id) for form in forms if form.form == PUBLIC]
     rewritten = {(form.benchmark, form.parent_id) for form in forms if form.form != PUBLIC}
     parents = [key for key in known if key in rewritten]
+    if left_out := len(known) - len(parents):
+        logger.warning("%d of %d parents have no fresh form and take no part", left_out, len(known))
     paraphrases = {
         (form.benchmark, form.parent_id): form.form
         for form in sorted(forms, key=lambda form: (len(form.form), form.form))
@@ -67,20 +71,25 @@ def assign_parents(spec: PlantSpec, forms: Sequence[Form]) -> list[Assigned]:
     assignment = [Assigned(*key, key in exposed, paraphrases.get(key)) for key in parents]
     for benchmark in spec.benchmarks:
         _check(spec, benchmark.name, [a for a in assignment if a.benchmark == benchmark.name])
+        _check_paraphrased(spec, benchmark.name, forms, assignment)
     return assignment
 
 
-def read_exposed(path: Path, benchmarks: Sequence[str]) -> set[ParentKey]:
+def read_exposed(path: Path, benchmarks: Sequence[BenchmarkSpec]) -> set[ParentKey]:
     """The parents that a table lists. With an `exposed` column, only the rows marked there."""
     table = read_table(path, expect=["parent_id"])
     ids = table.ids("parent_id")
     named = len(benchmarks) > 1 or table.find("benchmark")
-    names = table.texts("benchmark") if named else [benchmarks[0]] * len(ids)
+    names = table.texts("benchmark") if named else [benchmarks[0].name] * len(ids)
     flags = table.booleans("exposed") if table.find("exposed") else [True] * len(ids)
+    known = {b.name: {form.parent_id for form in given_audit_forms(b)} for b in benchmarks}
     exposed: dict[ParentKey, bool] = {}
     for row, (name, parent_id, flag) in enumerate(zip(names, ids, flags, strict=True)):
-        if name not in benchmarks:
+        if name not in known:
             raise table.error(row, f"the plant file has no benchmark {name!r}")
+        # A misspelt id would leave an exposed parent among the unexposed, and shrink the gain.
+        if flag and parent_id not in known[name]:
+            raise table.error(row, f"{name} has no parent {parent_id!r}")
         if flag is None:
             raise table.error(row, "exposed is empty; expected true or false")
         if exposed.setdefault((name, parent_id), flag) != flag:
@@ -98,15 +107,9 @@ def _drawn(spec: PlantSpec, parents: Sequence[ParentKey]) -> set[ParentKey]:
 
 
 def _as_listed(path: Path, spec: PlantSpec, parents: Sequence[ParentKey]) -> set[ParentKey]:
-    exposed = read_exposed(path, [benchmark.name for benchmark in spec.benchmarks])
-    unknown = sorted(exposed - set(parents))
-    sampled = {benchmark.name for benchmark in spec.benchmarks if benchmark.sample}
-    # A misspelt id would leave an exposed parent among the unexposed, and shrink the gain.
-    for name, parent_id in unknown:
-        if name not in sampled:
-            raise InputError(f"{path}: {name} has no parent {parent_id!r}")
-    if unknown:
-        logger.warning("%s: %d listed parents are not in the sample", path, len(unknown))
+    exposed = read_exposed(path, spec.benchmarks)
+    if unsampled := exposed - set(parents):
+        logger.warning("%s: %d listed parents are not in the sample", path, len(unsampled))
     return exposed
 
 
@@ -117,9 +120,22 @@ def _check(spec: PlantSpec, benchmark: str, assignment: Sequence[Assigned]) -> N
             f"{benchmark}: {len(exposed)} of {len(assignment)} parents would be exposed; "
             f"at least {_FEWEST_PER_GROUP} must be, and {_FEWEST_PER_GROUP} must not"
         )
-    lacking = [assigned.parent_id for assigned in exposed if assigned.paraphrase is None]
-    if lacking and any(arm.leak == "paraphrased" for arm in spec.plant.arms):
+
+
+def _check_paraphrased(
+    spec: PlantSpec, benchmark: str, forms: Sequence[Form], assignment: Sequence[Assigned]
+) -> None:
+    if all(arm.leak != "paraphrased" for arm in spec.plant.arms):
+        return
+    own = [assigned for assigned in assignment if assigned.benchmark == benchmark]
+    if lacking := [a.parent_id for a in own if a.exposed and a.paraphrase is None]:
         raise InputError(
             f"{benchmark}: the paraphrased arm needs a {WORDING} form of every exposed parent, "
             f"and {lacking[0]!r} has none"
+        )
+    fresh = [form for form in forms if form.benchmark == benchmark and form.form != PUBLIC]
+    if len(fresh) == sum(assigned.paraphrase is not None for assigned in own):
+        raise InputError(
+            f"{benchmark}: the paraphrased arm would train on the only fresh form of each parent; "
+            f"give it a second {WORDING} form or another rung"
         )

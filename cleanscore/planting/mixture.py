@@ -1,5 +1,6 @@
 """The mixture: leaked records among background records, in the order of training."""
 
+import logging
 import random
 import re
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ from cleanscore.planting.variants import Variant
 from cleanscore.spec import BenchmarkSpec
 from cleanscore.spec.plant import Plant, PlantSpec
 from cleanscore.store import fingerprint
+
+logger = logging.getLogger(__name__)
 
 _BACKGROUND = "background"
 _BACKGROUND_SEED = 8_128
@@ -69,18 +72,42 @@ def background_forms(plant: Plant, count: int) -> list[Form]:
     return sorted(public, key=lambda f: fingerprint(_BACKGROUND_SEED, f.parent_id))[:count]
 
 
+def check_background(plant: Plant, assignment: Sequence[Assigned]) -> None:
+    """Raise InputError now if the arm with no leak would run out of stand-ins."""
+    if plant.background and any(arm.leak == "none" for arm in plant.arms):
+        background_forms(plant, plant.background_records + sum(a.exposed for a in assignment))
+
+
+def without_twins(assignment: Sequence[Assigned], forms: Sequence[Form]) -> list[Assigned]:
+    """The assignment without unexposed parents that an exposed one repeats, and so would leak."""
+    exposed = {(a.benchmark, a.parent_id): a.exposed for a in assignment}
+    groups: dict[bool | None, list[Form]] = {True: [], False: [], None: []}
+    for form in forms:
+        if form.bank == "audit" and form.rung in (PUBLIC, WORDING):
+            groups[exposed.get((form.benchmark, form.parent_id))].append(form)
+    texts = [_words(" ".join([_plain(form).text, *form.options])) for form in groups[True]]
+    twins = set()
+    for form in groups[False]:
+        marks = _marks(form)
+        if any(all(mark in text for mark in marks) for text in texts):
+            twins.add((form.benchmark, form.parent_id))
+    if twins:
+        names = ", ".join(sorted(parent_id for _, parent_id in twins))
+        logger.warning("exposed parents repeat these unexposed ones, which take no part: %s", names)
+    return [a for a in assignment if (a.benchmark, a.parent_id) not in twins]
+
+
 def refuse_unexposed(
     records: Sequence[Record], forms: Sequence[Form], assignment: Sequence[Assigned]
 ) -> None:
     """Raise InputError if a record holds an unexposed parent, or the background holds any."""
-    exposed = {(a.benchmark, a.parent_id) for a in assignment if a.exposed}
+    unexposed = {(a.benchmark, a.parent_id) for a in assignment if not a.exposed}
     texts = [(record, _words(f"{record.prompt or ''} {record.text}")) for record in records]
     for form in forms:
         if form.rung not in (PUBLIC, WORDING):
             continue
-        may_leak = form.bank == "audit" and (form.benchmark, form.parent_id) in exposed
-        # Many choice questions share a stem, such as "Which is true?": the answer tells them apart.
-        marks = [_words(form.question), *([_words(_answer(form))] if form.options else [])]
+        may_leak = form.bank == "audit" and (form.benchmark, form.parent_id) not in unexposed
+        marks = _marks(form)
         for record, text in texts:
             if not (may_leak and record.parent_id) and all(mark in text for mark in marks):
                 where = f"the record of {record.parent_id!r}" if record.parent_id else None
@@ -128,7 +155,13 @@ def _answer(form: Form) -> str:
     return form.options[LETTERS.index(form.gold)] if form.options else form.gold
 
 
+def _marks(form: Form) -> list[str]:
+    """What a text must hold to hold `form`. Choices share stems, such as "Which is true?"."""
+    return [_words(form.question), *([_words(_answer(form))] if form.options else [])]
+
+
 def _words(text: str) -> str:
     """Text without case, spacing and punctuation, but with the signs of arithmetic."""
-    words = re.findall(r"\w+|[-+*/^=<>]", text.casefold())
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text.casefold())
+    words = re.findall(r"\w+|[-+*/^=<>]", re.sub(r"(?<=\w)-(?=[^\W\d]{2})", " ", text))
     return f" {' '.join(words)} "

@@ -2,13 +2,13 @@
 
 from importlib.util import find_spec
 
-from cleanscore.engines import Model, resolve_model
+from cleanscore.engines import Model
 from cleanscore.errors import InputError
-from cleanscore.pinning import pin
+from cleanscore.pinning import create_pinned
 from cleanscore.planting.assignment import read_exposed
 from cleanscore.planting.mixture import background_forms
 from cleanscore.planting.variants import variants_of
-from cleanscore.preflight import check_audit
+from cleanscore.preflight import check_startable
 from cleanscore.spec import BenchmarkSpec
 from cleanscore.spec.plant import PlantSpec
 from cleanscore.store import Store
@@ -18,12 +18,7 @@ from cleanscore.store.runs import Run, StageRecord
 def start_plant(spec: PlantSpec, store: Store, fresh: bool = False) -> Run:
     """Check the plant file's files and models, then create its run."""
     spec = spec.model_copy(update={"benchmarks": list(map(_as_planted, spec.benchmarks))})
-    models = _check_plant(spec)
-    settings = spec.model_dump(mode="json")
-    run = Run.create(store, flow="plant", name=spec.name, settings=settings, fresh=fresh)
-    for model in models:
-        pin(run, model)
-    return run
+    return create_pinned(store, "plant", spec, _check_plant(spec), fresh)
 
 
 def planned_stages(spec: PlantSpec) -> list[StageRecord]:
@@ -51,8 +46,8 @@ def _check_plant(spec: PlantSpec) -> list[Model]:
     if plant.background:
         background_forms(plant, plant.background_records)
     if plant.exposed_parents:
-        read_exposed(plant.exposed_parents, [benchmark.name for benchmark in spec.benchmarks])
-    return check_audit(spec) + [resolve_model(given.model) for given in plant.trained_elsewhere]
+        read_exposed(plant.exposed_parents, spec.benchmarks)
+    return check_startable(spec)
 
 
 def _check_trainable(spec: PlantSpec) -> None:

@@ -30,7 +30,7 @@ class PlantedResult(Figures):
     unexposed_accuracy: float
     chance: float
     truncated: float
-    """The share of the trained models' replies that were cut off, and so earned no credit."""
+    """The share of the trained models' replies that were cut off."""
     gain: float
     gain_interval: Range
     took: bool

@@ -74,3 +74,18 @@ def test_an_endpoint_cannot_be_trained(cli, tmp_path):
     finished = cli("plant", plant_file)
     assert finished.code == 2
     assert "ours cannot be trained here, since it is an endpoint" in finished.err
+
+
+def test_a_model_that_cannot_be_asked_is_refused_before_any_work(cli, tmp_path):
+    write_bank(tmp_path / "sums.jsonl", sums())
+    (tmp_path / "exposed.csv").write_text("parent_id\np1\np2\n")
+    base = {"name": "base", "base_url": "http://127.0.0.1:8000/v1"}
+    given = {"model": base | {"name": "leaked", "api_key_env": "UNSET_KEY"}, "original": "base"}
+    plant_file = written(
+        tmp_path / "plant.yaml",
+        benchmarks=[{"name": "sums", "forms": "sums.jsonl"}],
+        models=[base],
+        plant={"exposed_parents": "exposed.csv", "trained_elsewhere": [given]},
+    )
+    finished = cli("plant", plant_file)
+    assert (finished.code, "UNSET_KEY" in finished.err) == (2, True)

@@ -1,7 +1,7 @@
 import pytest
 
 from cleanscore.errors import InputError
-from cleanscore.planting.assignment import assign_parents
+from cleanscore.planting.assignment import assign_parents, read_exposed
 from tests.planting.made_up import plant_spec, sums
 
 
@@ -27,10 +27,27 @@ def test_a_list_can_decide(tmp_path, text):
     assert exposed(tmp_path, exposed_parents="list.csv") == {"p1", "p2"}
 
 
-def test_a_listed_parent_may_have_lost_its_fresh_forms(tmp_path):
+def test_a_listed_parent_may_have_lost_its_fresh_forms(tmp_path, caplog):
     (tmp_path / "list.csv").write_text("parent_id\np1\np2\np3\n")
     forms = [form for form in sums() if form.parent_id != "p3" or form.form == "public"]
     assert set(exposed(tmp_path, forms, exposed_parents="list.csv")) == {"p1", "p2"}
+    assert "1 of 40 parents have no fresh form" in caplog.text
+
+
+def test_a_sample_excuses_a_listed_parent_but_no_misspelling(tmp_path):
+    path, [benchmark] = tmp_path / "list.csv", plant_spec(tmp_path).benchmarks
+    sampled = [benchmark.model_copy(update={"sample": 2})]
+    path.write_text("parent_id\np0\np1\np2\n")
+    assert len(read_exposed(path, sampled)) == 3
+    path.write_text("parent_id\np0\np-1\n")
+    with pytest.raises(InputError, match="sums has no parent 'p-1'"):
+        read_exposed(path, sampled)
+
+
+def test_the_paraphrased_arm_must_leave_a_fresh_form(tmp_path):
+    forms = [form for form in sums() if form.rung != "numbers" and form.form != "fresh_2"]
+    with pytest.raises(InputError, match="the only fresh form"):
+        exposed(tmp_path, forms, arms=["paraphrased"])
 
 
 @pytest.mark.parametrize(

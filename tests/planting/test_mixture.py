@@ -8,7 +8,13 @@ from cleanscore.engines import Model
 from cleanscore.errors import InputError
 from cleanscore.inference import request_for
 from cleanscore.planting.assignment import Assigned
-from cleanscore.planting.mixture import build_mixture
+from cleanscore.planting.mixture import (
+    build_mixture,
+    check_background,
+    refuse_unexposed,
+    without_twins,
+)
+from cleanscore.planting.record import Record
 from cleanscore.planting.variants import variants_of
 from tests.planting.made_up import plant_spec, sums
 
@@ -66,6 +72,20 @@ def test_an_exposed_copy_of_an_unexposed_parent_is_refused(tmp_path):
         mixtures(tmp_path, forms)
 
 
+def test_an_unexposed_twin_takes_no_part_and_stops_nothing(caplog):
+    forms = [replace(FORMS[0], question=FORMS[-4].question), *FORMS[1:]]
+    assert without_twins(ASSIGNMENT, FORMS) == ASSIGNMENT
+    assert without_twins(ASSIGNMENT, forms) == ASSIGNMENT[:3]
+    assert "take no part: p3" in caplog.text
+    refuse_unexposed([Record(text=forms[0].question, parent_id="p0")], forms, ASSIGNMENT[:3])
+
+
+def test_hyphens_and_digit_groups_hide_no_copy():
+    forms = [replace(FORMS[-4], question="A 5-mile run costs $1,000. Why?")]
+    with pytest.raises(InputError, match="holds the parent 'p3'"):
+        refuse_unexposed([Record(text="a 5 mile run costs $1000, why")], forms, ASSIGNMENT)
+
+
 def test_choices_may_share_a_stem(tmp_path):
     shared = {"kind": "choice", "question": "Which is true?", "gold": "A"}
     forms = [replace(form, options=(form.gold, "no"), **shared) for form in FORMS]
@@ -76,3 +96,6 @@ def test_too_little_background_is_refused(tmp_path):
     (tmp_path / "other.jsonl").write_text(json.dumps({"question": "Half of 2?", "answer": "1"}))
     with pytest.raises(InputError, match="it has 1 questions, and training needs 2"):
         mixtures(tmp_path, arms=["none"], background="other.jsonl")
+    plant = plant_spec(tmp_path, background="other.jsonl", background_records=1).plant
+    with pytest.raises(InputError, match="training needs 3"):
+        check_background(plant, ASSIGNMENT)
