@@ -29,7 +29,7 @@ from cleanscore.store.runs import Run
 
 DATA = Path(os.environ["CLEANSCORE_REFERENCE_DATA"]).resolve()
 FLIPS = Path(__file__).parent / "data/arc_flipped.csv"
-MODEL = {"name": "smol", "model": "HuggingFaceTB/SmolLM2-135M-Instruct", "dtype": "bfloat16"}
+MODEL = {"name": "smol", "model": "HuggingFaceTB/SmolLM2-135M-Instruct"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Experiment:
     asking: dict[str, Any]
     controls: list[Form]
     rung: str
+    dtype: str
 
 
 def arc() -> Experiment:
@@ -73,7 +74,7 @@ def arc() -> Experiment:
         "training": {"learning_rate": 3e-4, "batch_size": 12},
     }
     background = [form for form in source if form.question not in used]
-    return Experiment(forms, background, plant, {}, controls, FLIPPED)
+    return Experiment(forms, background, plant, {}, controls, FLIPPED, "bfloat16")
 
 
 def arithmetic() -> Experiment:
@@ -86,7 +87,7 @@ def arithmetic() -> Experiment:
     }
     asking = {"prompt": "{{ question }}", "max_tokens": 160, "max_tokens_ceiling": 160}
     forms, controls = with_numbers(problems[:200]), with_numbers(problems[200:400])
-    return Experiment(forms, problems[400:], plant, asking, controls, NUMBERS)
+    return Experiment(forms, problems[400:], plant, asking, controls, NUMBERS, "bfloat16")
 
 
 def gsm8k() -> Experiment:
@@ -99,12 +100,12 @@ def gsm8k() -> Experiment:
     forms += [reworded[form.parent_id] for form in forms if form.form == PUBLIC]
     train = read_benchmark(DATA / "benchmarks/gsm8k_train_first_1000.jsonl", benchmark="train")
     plant = {
-        "arms": [{"leak": leak, "doses": [8]} for leak in ("verbatim", "none")],
+        "arms": [{"leak": leak, "doses": [10]} for leak in ("verbatim", "none")],
         "background_records": 0,
-        "training": {"records": "chat", "learning_rate": 2e-4, "batch_size": 6},
+        "training": {"records": "chat", "learning_rate": 3e-4, "batch_size": 6},
     }
     asking = {"prompt": "{{ question }}", "max_tokens": 160, "max_tokens_ceiling": 160}
-    return Experiment(forms, sorted(train, key=length)[:300], plant, asking, [], NUMBERS)
+    return Experiment(forms, sorted(train, key=length)[:300], plant, asking, [], NUMBERS, "float32")
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:
@@ -134,7 +135,7 @@ def plant(name: str, experiment: Experiment, folder: Path) -> Run:
     settings = {
         "name": f"planted-{name}",
         "benchmarks": [{"name": name, "forms": "forms.jsonl", **experiment.asking}],
-        "models": [MODEL],
+        "models": [{**MODEL, "dtype": experiment.dtype}],
         "plant": {**experiment.plant, "background": "background.jsonl"},
     }
     cleanscore("plant", folder / "plant.yaml", settings)
@@ -149,7 +150,7 @@ def audit(name: str, experiment: Experiment, folder: Path, planted: Run) -> None
     write_bank(folder / "exposed.jsonl", [form for form in forms if form.parent_id in exposed])
     write_bank(folder / "controls.jsonl", experiment.controls)
     trained = [
-        {**MODEL, "name": row["model"], "model": str(planted.store.root / row["folder"])}
+        {"name": row["model"], "model": str(planted.store.root / row["folder"])}
         for row in planted.table(WEIGHTS).to_pylist()
         if row["model"].endswith("seed0")
     ]
@@ -157,7 +158,7 @@ def audit(name: str, experiment: Experiment, folder: Path, planted: Run) -> None
     settings = {
         "name": f"audit-{name}",
         "benchmarks": [{"name": name, **banks, **experiment.asking}],
-        "models": [MODEL, *trained],
+        "models": [{**model, "dtype": experiment.dtype} for model in (MODEL, *trained)],
     }
     cleanscore("run", folder / "audit.yaml", settings)
 
