@@ -8,6 +8,7 @@ from cleanscore.forms.faults import Fault, chatter_faults, negation_faults, numb
 from cleanscore.forms.form import NUMBERS, OPTIONS, WITHHELD, WORDING, Form
 from cleanscore.forms.option_checks import (
     aligned_option_faults,
+    answer_text,
     right_option,
     shuffled_option_faults,
 )
@@ -148,7 +149,7 @@ _BY_RUNG = {
 
 def _stem_faults(public: Form, form: Form) -> Iterator[Fault]:
     old, new = public.question, form.question
-    answer = right_option(form) if form.kind == "choice" else form.gold
+    answer = answer_text(form)
     # A number that leaks is caught as one too many.
     is_new = form.rung == FLIPPED or not quotes(old, answer)
     if (form.kind != "number" and is_new and quotes(new, answer)) or (

@@ -9,7 +9,7 @@ from cleanscore.forms.askers import Askers
 from cleanscore.forms.checks import same_gold
 from cleanscore.forms.faults import Fault, number_faults
 from cleanscore.forms.form import LETTERS, PUBLIC, Form, rng_for
-from cleanscore.forms.option_checks import right_option
+from cleanscore.forms.option_checks import answer_text
 from cleanscore.forms.overlap import jaccard, quotes, words_in
 from cleanscore.forms.quantities import NUMERAL, mentions_in
 from cleanscore.forms.records import Dropped, Written
@@ -172,7 +172,7 @@ def _faults(draft: Form | Fault, examples: Sequence[Form], neighbours: Neighbour
         faults.append(Fault("length", "it is much shorter or longer than the examples"))
     if len({tuple(words_in(option)) for option in draft.options}) < len(draft.options):
         faults.append(Fault("options", "two of its options are the same"))
-    if draft.kind != "number" and quotes(draft.question, _answer(draft)):
+    if draft.kind != "number" and quotes(draft.question, answer_text(draft)):
         faults.append(Fault("leak", "it gives the answer away"))
     if neighbours.too_near(draft, DRAFTED_OVERLAP) or neighbours.disguised_by(draft):
         faults.append(Fault("copy", "it is too like an existing question"))
@@ -182,11 +182,7 @@ def _faults(draft: Form | Fault, examples: Sequence[Form], neighbours: Neighbour
 def _same_answer(first: Form, second: Form) -> bool:
     if first.kind == second.kind == "number":
         return same_gold(first, second)
-    return words_in(_answer(first)) == words_in(_answer(second))
-
-
-def _answer(form: Form) -> str:
-    return right_option(form) if form.kind == "choice" else form.gold
+    return words_in(answer_text(first)) == words_in(answer_text(second))
 
 
 def _words(form: Form) -> set[str]:

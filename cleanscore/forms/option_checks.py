@@ -51,6 +51,11 @@ def right_option(form: Form) -> str:
     return form.options[LETTERS.index(form.gold)]
 
 
+def answer_text(form: Form) -> str:
+    """The gold answer, with a choice's letter replaced by its option."""
+    return right_option(form) if form.kind == "choice" else form.gold
+
+
 def _option_faults(public: Form, old: str, new: str) -> Iterator[Fault]:
     if not words_in(new):
         yield Fault("empty", "it is empty")

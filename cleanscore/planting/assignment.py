@@ -70,8 +70,10 @@ def assign_parents(spec: PlantSpec, forms: Sequence[Form]) -> list[Assigned]:
     exposed = _as_listed(path, spec, known) if path else _drawn(spec, parents)
     assignment = [Assigned(*key, key in exposed, paraphrases.get(key)) for key in parents]
     for benchmark in spec.benchmarks:
-        _check(spec, benchmark.name, [a for a in assignment if a.benchmark == benchmark.name])
-        _check_paraphrased(spec, benchmark.name, forms, assignment)
+        own = [assigned for assigned in assignment if assigned.benchmark == benchmark.name]
+        _check_groups(benchmark.name, own)
+        if any(arm.leak == "paraphrased" for arm in spec.plant.arms):
+            _check_paraphrased(benchmark.name, forms, own)
     return assignment
 
 
@@ -113,7 +115,7 @@ def _as_listed(path: Path, spec: PlantSpec, parents: Sequence[ParentKey]) -> set
     return exposed
 
 
-def _check(spec: PlantSpec, benchmark: str, assignment: Sequence[Assigned]) -> None:
+def _check_groups(benchmark: str, assignment: Sequence[Assigned]) -> None:
     exposed = [assigned for assigned in assignment if assigned.exposed]
     if min(len(exposed), len(assignment) - len(exposed)) < _FEWEST_PER_GROUP:
         raise InputError(
@@ -122,12 +124,7 @@ def _check(spec: PlantSpec, benchmark: str, assignment: Sequence[Assigned]) -> N
         )
 
 
-def _check_paraphrased(
-    spec: PlantSpec, benchmark: str, forms: Sequence[Form], assignment: Sequence[Assigned]
-) -> None:
-    if all(arm.leak != "paraphrased" for arm in spec.plant.arms):
-        return
-    own = [assigned for assigned in assignment if assigned.benchmark == benchmark]
+def _check_paraphrased(benchmark: str, forms: Sequence[Form], own: Sequence[Assigned]) -> None:
     if lacking := [a.parent_id for a in own if a.exposed and a.paraphrase is None]:
         raise InputError(
             f"{benchmark}: the paraphrased arm needs a {WORDING} form of every exposed parent, "

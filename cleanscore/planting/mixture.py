@@ -9,6 +9,7 @@ from dataclasses import replace
 from cleanscore.engines import Model
 from cleanscore.errors import InputError
 from cleanscore.forms.form import LETTERS, PUBLIC, WORDING, Form
+from cleanscore.forms.option_checks import answer_text
 from cleanscore.forms.steps import without_annotations
 from cleanscore.forms.word_problems import word_problems
 from cleanscore.inference import request_for
@@ -133,7 +134,7 @@ def _leaked_forms(
 
 
 def _plain(form: Form) -> Record:
-    return Record(text=f"Question: {form.question}\n{_worked(form, _answer(form))}")
+    return Record(text=f"Question: {form.question}\n{_worked(form, answer_text(form))}")
 
 
 def _chat(form: Form, benchmark: BenchmarkSpec, model: Model) -> Record:
@@ -151,13 +152,9 @@ def _worked(form: Form, answer: str) -> str:
     return f"{solution}\nAnswer: {answer}".lstrip()
 
 
-def _answer(form: Form) -> str:
-    return form.options[LETTERS.index(form.gold)] if form.options else form.gold
-
-
 def _marks(form: Form) -> list[str]:
     """What a text must hold to hold `form`. Choices share stems, such as "Which is true?"."""
-    return [_words(form.question), *([_words(_answer(form))] if form.options else [])]
+    return [_words(form.question), *([_words(answer_text(form))] if form.options else [])]
 
 
 def _words(text: str) -> str:
